@@ -1,0 +1,1 @@
+//! NiFi Expression Language, compiled once.

@@ -1,0 +1,1 @@
+//! The flow model: YAML, NiFi's formats, parameters and validation.

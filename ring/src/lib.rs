@@ -1,0 +1,1 @@
+//! One io_uring for each thread, with files and sockets on it.

@@ -1,0 +1,1 @@
+//! The journal, content and provenance of a Penstock node.

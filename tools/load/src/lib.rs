@@ -1,0 +1,1 @@
+//! A load generator for HTTP, TCP and syslog listeners.

@@ -1,0 +1,1 @@
+//! Penstock's command line.
