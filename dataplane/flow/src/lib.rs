@@ -1,1 +1,25 @@
-//! The flow model: YAML, NiFi's formats, parameters and validation.
+//! The flow model, and the files that it is read from and written to.
+//!
+//! Every format is parsed into one tree with positions (`document`), and from there into the plain data of [`model`].
+//! Reading reports every problem at once, keeps as much of the flow as it can, and never ignores a setting silently.
+
+pub mod cron;
+pub mod model;
+pub mod parameters;
+
+mod choices;
+mod document;
+mod integrity;
+mod problem;
+mod reading;
+mod scope;
+mod suggest;
+mod text;
+mod yaml;
+
+pub use model::Flow;
+pub use problem::{Kind, Problem};
+pub use reading::{Format, MAX_FILE_BYTES, Reading, read};
+pub use scope::{Scope, scopes};
+pub use suggest::{did_you_mean, suggest};
+pub use text::{Place, Text};
