@@ -10,6 +10,7 @@ pub mod parameters;
 mod choices;
 mod document;
 mod integrity;
+mod nifi;
 mod problem;
 mod reading;
 mod scope;
@@ -18,8 +19,10 @@ mod text;
 mod yaml;
 
 pub use model::Flow;
+pub use nifi::{NifiType, decrypt, write_definition};
 pub use problem::{Kind, Problem};
 pub use reading::{Format, MAX_FILE_BYTES, Reading, read};
 pub use scope::{Scope, scopes};
 pub use suggest::{did_you_mean, suggest};
 pub use text::{Place, Text};
+pub use yaml::write as write_yaml;

@@ -2,7 +2,7 @@
 
 use crate::document::{self, Node, Unreadable};
 use crate::problem::Report;
-use crate::{Flow, Problem, integrity, yaml};
+use crate::{Flow, Problem, integrity, nifi, yaml};
 
 /// The largest flow that is read, before and after gzip is unpacked.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
@@ -44,12 +44,17 @@ pub fn read(bytes: &[u8]) -> Reading {
 }
 
 fn read_flow(bytes: &[u8], report: &Report) -> Result<(Flow, Format), Unreadable> {
-    let root = parse(&document::decode(bytes)?, report)?;
+    let source = document::decode(bytes)?;
+    if source.trim_start().starts_with('<') && !source.trim_start().starts_with("<<") {
+        return nifi::read_xml(&document::xml::parse(&source)?, report);
+    }
+    let root = parse(&source, report)?;
     if root.entries().is_empty() {
         let cause = if root.is_blank() { "the file is empty" } else { "the file is not a flow" };
         return Err(Unreadable::new(root.at, format!("{cause}: a flow is a map with the key `processors`")));
     }
-    Ok((yaml::read(&root, report), Format::Native))
+    let imported = nifi::read_json(&root, report).or_else(|| nifi::read_minifi(&root, report));
+    Ok(imported.unwrap_or_else(|| (yaml::read(&root, report), Format::Native)))
 }
 
 fn parse(source: &str, report: &Report) -> Result<Node, Unreadable> {

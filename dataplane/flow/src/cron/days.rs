@@ -1,9 +1,13 @@
 //! The ways in which cron names a day.
 
+use std::fmt;
+
 use jiff::civil::Date;
 
+pub const WEEKDAYS: [&str; 7] = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
+
 /// Weekdays count from Sunday = 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Day {
     OfMonth(i16),
     /// `L` and `L-3`.
@@ -41,6 +45,22 @@ impl Day {
             Self::Weekday(weekday) => today == weekday,
             Self::LastWeekday(weekday) => today == weekday && day + 7 > last,
             Self::NthWeekday { weekday, nth } => today == weekday && (day + 6) / 7 == nth,
+        }
+    }
+}
+
+impl fmt::Display for Day {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = |weekday: i16| WEEKDAYS[weekday as usize];
+        match *self {
+            Self::OfMonth(day) => write!(f, "{day}"),
+            Self::BeforeLast(0) => write!(f, "L"),
+            Self::BeforeLast(days) => write!(f, "L-{days}"),
+            Self::WorkdayNear(day) => write!(f, "{day}W"),
+            Self::LastWorkday => write!(f, "LW"),
+            Self::Weekday(weekday) => write!(f, "{}", name(weekday)),
+            Self::LastWeekday(weekday) => write!(f, "{}L", name(weekday)),
+            Self::NthWeekday { weekday, nth } => write!(f, "{}#{nth}", name(weekday)),
         }
     }
 }

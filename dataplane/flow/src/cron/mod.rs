@@ -53,6 +53,23 @@ impl Cron {
         next.map(Timestamp::as_millisecond)
     }
 
+    /// The same schedule in words that NiFi 1 and NiFi 2 read alike. `None` if it names years, which NiFi 2 cannot.
+    pub(crate) fn portable(&self) -> Option<String> {
+        let list = |words: Vec<String>, all: usize| if words.len() == all { "*".to_owned() } else { words.join(",") };
+        let numbers = |set: &BTreeSet<i16>, all| list(set.iter().map(i16::to_string).collect(), all);
+        let days = |days: &[Day], all| {
+            let distinct: BTreeSet<Day> = days.iter().copied().collect();
+            let plain = distinct.iter().all(|day| matches!(day, Day::OfMonth(_) | Day::Weekday(_)));
+            list(distinct.iter().map(Day::to_string).collect(), if plain { all } else { 0 })
+        };
+        let (mut day, mut weekday) = (days(&self.days_of_month, 31), days(&self.days_of_week, 7));
+        if let Some(unused) = [&mut weekday, &mut day].into_iter().find(|field| *field == "*") {
+            "?".clone_into(unused);
+        }
+        let time = [numbers(&self.seconds, 60), numbers(&self.minutes, 60), numbers(&self.hours, 24)].join(" ");
+        self.years.is_none().then(|| format!("{time} {day} {} {weekday}", numbers(&self.months, 12)))
+    }
+
     fn next_by_offset(&self, mut from: Timestamp, zone: &TimeZone) -> Option<Timestamp> {
         loop {
             let offset = zone.to_offset(from);

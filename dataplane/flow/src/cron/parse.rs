@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::days::WEEKDAYS;
 use super::{Cron, CronDialect, Day};
 
 pub fn cron(expression: &str, dialect: CronDialect) -> Result<Cron, String> {
@@ -31,7 +32,6 @@ pub fn cron(expression: &str, dialect: CronDialect) -> Result<Cron, String> {
 }
 
 const MONTHS: [&str; 12] = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
-const WEEKDAYS: [&str; 7] = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"];
 
 struct Field {
     name: &'static str,

@@ -29,6 +29,17 @@ impl<'a> Fields<'a> {
         Self::new(node, &self.component, self.report)
     }
 
+    /// Treats the keys of the map under `key` as this map's own.
+    pub fn absorb(&mut self, key: &'static str) {
+        let entries = self.entries(key);
+        self.entries.extend(entries);
+    }
+
+    /// Accepts keys without reading them.
+    pub fn skip(&mut self, keys: &'static str) {
+        self.asked.push(keys);
+    }
+
     pub fn invalid(&self, at: Place, message: impl Into<String>) {
         self.report.invalid(&self.component, at, message);
     }
@@ -138,7 +149,7 @@ impl<'a> Fields<'a> {
     }
 
     /// In the order of the spellings, without nulls.
-    fn matching(&mut self, keys: &'static str) -> Vec<&'a Entry> {
+    pub fn matching(&mut self, keys: &'static str) -> Vec<&'a Entry> {
         if !self.asked.contains(&keys) {
             self.asked.push(keys);
         }

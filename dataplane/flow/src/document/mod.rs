@@ -3,6 +3,7 @@
 mod decode;
 mod fields;
 pub mod json;
+pub mod xml;
 pub mod yaml;
 
 pub use decode::decode;

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use contexts::Contexts;
 use syntax::Piece;
+pub(crate) use syntax::escape;
 pub use syntax::references;
 
 use crate::{Kind, did_you_mean};

@@ -8,6 +8,17 @@ pub fn references(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Text that substitution turns back into `text`.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut rest = text;
+    while let Some((start, open, close)) = braces(rest) {
+        escaped.extend([&rest[..open], &rest[start..=close]]);
+        rest = &rest[close + 1..];
+    }
+    escaped + rest
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Piece<'a> {
     /// Never empty.
@@ -19,10 +30,7 @@ pub(super) enum Piece<'a> {
 pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let mut rest = text;
-    while let Some(last_hash) = rest.find("#{") {
-        let open = last_hash + 1;
-        let Some(close) = rest[open..].find('}').map(|length| open + length) else { break };
-        let start = rest[..open].trim_end_matches('#').len();
+    while let Some((start, open, close)) = braces(rest) {
         let hashes = open - start;
         let halved = Piece::Literal(&rest[..start + hashes / 2]);
         match name(&rest[open + 1..close]) {
@@ -35,6 +43,12 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
     pieces.push(Piece::Literal(rest));
     pieces.retain(|piece| *piece != Piece::Literal(""));
     pieces
+}
+
+/// Where the next `#…#{…}` starts, opens and closes.
+fn braces(text: &str) -> Option<(usize, usize, usize)> {
+    let open = text.find("#{")? + 1;
+    Some((text[..open].trim_end_matches('#').len(), open, open + text[open..].find('}')?))
 }
 
 /// Braces that hold any other use of quotes are not a reference.

@@ -1,14 +1,18 @@
 //! Penstock's own YAML, which `docs/flows.md` describes.
 
+mod emit;
+mod keys;
 mod read;
 mod routes;
+mod write;
 
-pub use read::read;
+pub(crate) use read::read;
+pub use write::write;
 
 /// The route that auto-terminates a relationship.
 const DROP: &str = "drop";
 
 /// The id of a connection that names none. Ports and funnels have an empty relationship.
-fn connection_id(source_id: &str, relationship: &str, destination_id: &str) -> String {
+pub(crate) fn connection_id(source_id: &str, relationship: &str, destination_id: &str) -> String {
     format!("{source_id}/{relationship}/{destination_id}")
 }

@@ -52,9 +52,9 @@ impl<'a> Wiring<'a> {
         dropped.into_iter().map(|(relationship, _)| relationship.clone()).collect()
     }
 
-    /// Takes the `to` of a funnel or an input port.
+    /// Takes the `route` of a funnel or an input port.
     pub fn outlet(&mut self, fields: &mut Fields<'a>, id: &Text) {
-        if let Some(node) = fields.node("to") {
+        if let Some(node) = fields.node("route") {
             self.add(fields, id, None, node);
         }
     }

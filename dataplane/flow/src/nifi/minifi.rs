@@ -1,0 +1,73 @@
+//! The outer layer of MiNiFi's `config.yml`, for the Java and the C++ agent.
+
+use super::importer::{Importer, Owner, finish, note, refuse_reporting_tasks};
+use super::{binding, contexts};
+use crate::document::{Fields, Node};
+use crate::model::{CronDialect, Flow, Identity, QueueLimits, ROOT_ID};
+use crate::problem::Report;
+use crate::{Format, Kind};
+
+/// `None` if this is not such a file.
+pub fn read_minifi(file: &Node, report: &Report) -> Option<(Flow, Format)> {
+    file.get("MiNiFi Config Version").or(file.get("Flow Controller"))?;
+    // Where a connection states no limits, each agent has its own.
+    let (format, dialect, count, size) = match is_java(file) {
+        true => (Format::MinifiJava, CronDialect::Quartz, "0", "0 MB"),
+        false => (Format::MinifiCpp, CronDialect::Minifi, "2000", "100 MB"),
+    };
+    let limits =
+        QueueLimits { back_pressure_count: count.into(), back_pressure_size: size.into(), ..Default::default() };
+    let mut importer = Importer::new(format, dialect, report);
+    importer.predates_parameters = format == Format::MinifiJava;
+
+    let mut fields = Fields::new(file, "", report);
+    fields.absorb("Flow Controller");
+    let identity = Identity {
+        id: importer.id(&mut fields, Owner { id: "", path: "" }, ROOT_ID.into()),
+        name: fields.or("name", "flow"),
+        comments: fields.filled("comment"),
+        position: None,
+    };
+    let root = importer.group(&mut fields, identity, &limits);
+    let contexts = contexts::read(&importer, &fields.each("Parameter Contexts"));
+    agent_settings(fields);
+    let mut flow = Flow { root, contexts, ..Flow::default() };
+    binding::bind(&importer, &mut flow, &[]);
+    Some((flow, format))
+}
+
+const JAVA_SECTIONS: &str =
+    "Core Properties|FlowFile Repository|Content Repository|Provenance Repository|Component Status Repository";
+
+/// The agents share a format. The toolkit writes the Java agent's sections for both, so class names come first.
+fn is_java(file: &Node) -> bool {
+    let processors = file.get("Processors").map_or(&[][..], Node::items);
+    let mut classes = processors.iter().filter_map(|processor| processor.get("class")?.as_str());
+    let has_cpp_class = classes.any(|class| class.contains(".minifi.") || !class.contains('.'));
+    !has_cpp_class && JAVA_SECTIONS.split('|').any(|section| file.get(section).is_some())
+}
+
+fn agent_settings(mut fields: Fields) {
+    if let Some(file) = fields.node("Core Properties").and_then(|core| core.get("variable registry properties"))
+        && !file.is_blank()
+    {
+        let message =
+            "`variable registry properties` is not supported; convert the flow and list them under `variables`";
+        fields.report.problem("", Kind::Unsupported, file.at, message);
+    }
+    let stores =
+        fields.entries("Security Properties").iter().filter(|(key, _)| *key == "keystore" || *key == "truststore");
+    for (key, _) in stores.filter(|(_, node)| !node.is_blank()) {
+        let message = format!(
+            "the `{key}` of `Security Properties` is not supported: a node's certificates are not part of its flow"
+        );
+        fields.report.problem("", Kind::Unsupported, key.at, message);
+    }
+    note(&mut fields, JAVA_SECTIONS, "it tunes the agent");
+    note(&mut fields, "NiFi Properties Overrides|onschedule retry interval", "it tunes the agent");
+    note(&mut fields, "Parameter Providers", "supply their parameters with --param");
+    let tasks = fields.each("Reporting Tasks");
+    refuse_reporting_tasks(&fields, tasks);
+    fields.skip("MiNiFi Config Version|version");
+    finish(fields);
+}
