@@ -17,6 +17,7 @@
 pub mod batch;
 pub mod java_regex;
 pub mod java_time;
+pub mod json_path;
 
 mod error;
 mod expression;

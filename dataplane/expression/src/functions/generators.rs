@@ -1,7 +1,7 @@
 //! Functions that take no subject.
 
 use super::Input::{Any, Boolean, Text};
-use super::{Function, function, on_text, text};
+use super::{Function, function, hashes, math, on_text, text, uri};
 use crate::ResultType;
 use crate::value::{self, Value};
 use jiff::Timestamp;
@@ -22,6 +22,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         Ok(Value::Whole(NEXT.fetch_add(1, Ordering::Relaxed)))
     }),
     function("random", Any, &[], ResultType::WholeNumber, |_, _| Ok(Value::Whole(fastrand::i64(0..)))),
+    function("math", Any, &[Text], ResultType::Number, math::without_subject),
+    on_text("UUID", &[], |_, _| hashes::random_uuid()),
+    on_text("getUri", &[Text; 7], uri::get_uri),
     on_text("thread", &[], |_, _| Value::built(std::thread::current().name().unwrap_or("unnamed").to_owned())),
     on_text("ip", &[], |_, _| Value::built(ADDRESS.to_string())),
     on_text("hostname", &[Boolean], |call, env| {

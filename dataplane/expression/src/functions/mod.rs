@@ -1,11 +1,19 @@
 //! The function library. Each file has a table, and a row gives a function's signature and its code.
 
 mod arithmetic;
+mod dates;
+mod encodings;
+mod entities;
+mod escaping;
 mod generators;
+mod hashes;
+mod json;
 mod lists;
 mod logic;
+mod math;
 mod searching;
 mod text;
+mod uri;
 
 use crate::node::{Call, Env, Node};
 use crate::prepared::{self, Prepare};
@@ -62,8 +70,19 @@ impl Input {
     }
 }
 
-const CHAINED: &[&[Function]] =
-    &[arithmetic::FUNCTIONS, lists::FUNCTIONS, logic::FUNCTIONS, searching::FUNCTIONS, text::FUNCTIONS];
+const CHAINED: &[&[Function]] = &[
+    arithmetic::FUNCTIONS,
+    dates::FUNCTIONS,
+    encodings::FUNCTIONS,
+    escaping::FUNCTIONS,
+    hashes::FUNCTIONS,
+    json::FUNCTIONS,
+    lists::FUNCTIONS,
+    logic::FUNCTIONS,
+    math::FUNCTIONS,
+    searching::FUNCTIONS,
+    text::FUNCTIONS,
+];
 
 type Run = for<'a> fn(&'a Call, &Env<'a>) -> Outcome<'a>;
 

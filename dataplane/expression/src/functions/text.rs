@@ -92,7 +92,7 @@ fn cut<'a>(call: &'a Call, env: &Env<'a>, search_from: Side, keep: Side) -> Outc
             if search_from == Side::End { call.need(marker, "the marker")? } else { marker.unwrap_or_default() };
         // Searching for a character skips the set-up of a substring search.
         let found = match (search_from, marker.as_bytes()) {
-            (Side::Start, []) => None,
+            (_, []) => None,
             (Side::Start, [byte]) => text.find(char::from(*byte)),
             (Side::Start, _) => text.find(&*marker),
             (Side::End, [byte]) => text.rfind(char::from(*byte)),
