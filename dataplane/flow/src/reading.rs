@@ -60,7 +60,9 @@ fn read_flow(bytes: &[u8], report: &Report) -> Result<(Flow, Format), Unreadable
 fn parse(source: &str, report: &Report) -> Result<Node, Unreadable> {
     match source.trim_start().as_bytes() {
         // YAML can start with a brace too, but then seldom with a quoted key.
-        [b'{', rest @ ..] if rest.trim_ascii_start().starts_with(b"\"") => document::json::parse(source, report),
+        [b'{', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'/', ..]) => {
+            document::json::parse(source, report)
+        }
         _ => document::yaml::parse(source, report),
     }
 }

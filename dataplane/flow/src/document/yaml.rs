@@ -177,7 +177,17 @@ impl<'a> Loader<'a> {
 
     fn explain(&self, error: &ScanError) -> Unreadable {
         let line = String::from_iter(self.after(Marker::new(0, error.marker().line(), 0)));
-        let hint = if line.trim_start_matches(' ').starts_with('\t') {
+        // Such a line reads as the start of a longer key, so the parser fails on a later one.
+        let no_break = self
+            .lines
+            .iter()
+            .take(error.marker().line())
+            .position(|line| line.windows(2).any(|pair| pair == [':', '\u{a0}']));
+        let hint = if let Some(index) = no_break {
+            &format!("; line {} has a no-break space after its colon", index + 1)
+        } else if line.starts_with("```") {
+            "; remove the Markdown code fence"
+        } else if line.trim_start_matches(' ').starts_with('\t') {
             "; indent with spaces, not tabs"
         } else if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
             "; the line holds curly quotes or no-break spaces, as a word processor writes them"

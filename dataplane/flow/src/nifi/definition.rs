@@ -83,6 +83,7 @@ impl Writer<'_> {
             "defaultBackPressureDataSizeThreshold": resolved(scope, &defaults.back_pressure_size),
             "defaultFlowFileExpiration": resolved(scope, &defaults.expiration),
         });
+        let labels = group.labels.iter().enumerate().map(|(index, item)| label(item, &group.identity.id, index));
         let contents = json!({
             "inputPorts": list(&group.input_ports, |port| self.port(scope, port, "INPUT_PORT")),
             "processors": list(&group.processors, |processor| self.processor(scope, processor)),
@@ -92,7 +93,7 @@ impl Writer<'_> {
             "outputPorts": list(&group.output_ports, |port| self.port(scope, port, "OUTPUT_PORT")),
             "controllerServices": list(&group.services, |service| self.service(scope, service)),
             "connections": list(&group.connections, |connection| self.connection(scope, connection, &ends)),
-            "labels": Vec::from_iter(group.labels.iter().enumerate().map(|(index, l)| label(l, &group.identity.id, index))),
+            "labels": Vec::from_iter(labels),
         });
         self.placed = outer_placed;
         join([identity, settings, contents])
@@ -249,8 +250,8 @@ impl Writer<'_> {
             "proxyPort": proxy.and_then(|proxy| proxy.port.as_ref()).map(|port| self.number(scope, port)),
             "proxyUser": proxy.and_then(|proxy| proxy.user.as_deref()),
             "proxyPassword": proxy.and_then(|proxy| proxy.password.as_deref()),
-            "inputPorts": list(&remote.input_ports, |port| self.remote_port(scope, remote, port, "REMOTE_INPUT_PORT")),
-            "outputPorts": list(&remote.output_ports, |port| self.remote_port(scope, remote, port, "REMOTE_OUTPUT_PORT")),
+            "inputPorts": list(&remote.input_ports, |p| self.remote_port(scope, remote, p, "REMOTE_INPUT_PORT")),
+            "outputPorts": list(&remote.output_ports, |p| self.remote_port(scope, remote, p, "REMOTE_OUTPUT_PORT")),
         });
         join([self.identity(&remote.identity, Some(&scope.group.identity), "REMOTE_PROCESS_GROUP"), settings])
     }
@@ -334,7 +335,14 @@ fn ends(group: &Group) -> HashMap<&str, Value> {
         ends.extend(owner.input_ports.iter().map(|port| (&port.identity, "REMOTE_INPUT_PORT", &owner.identity)));
         ends.extend(owner.output_ports.iter().map(|port| (&port.identity, "REMOTE_OUTPUT_PORT", &owner.identity)));
     }
-    let describe = |end: &Identity, kind, owner: &Identity| json!({ "id": *end.id, "type": kind, "groupId": *owner.id, "name": *end.name });
+    let describe = |end: &Identity, kind, owner: &Identity| {
+        json!({
+            "id": *end.id,
+            "type": kind,
+            "groupId": *owner.id,
+            "name": *end.name,
+        })
+    };
     ends.into_iter().map(|(end, kind, owner)| (end.id.as_str(), describe(end, kind, owner))).collect()
 }
 

@@ -98,9 +98,12 @@ impl<'a> Importer<'a> {
                 _ => {}
             }
         }
-        fields.skip("persistsState|restricted|deprecated|extensionMissing|multipleVersionsAvailable|customUiUrl|supportsSensitiveDynamicProperties|sensitiveDynamicPropertyNames");
+        fields.skip(
+            "persistsState|restricted|deprecated|extensionMissing|multipleVersionsAvailable|customUiUrl|\
+             supportsSensitiveDynamicProperties|sensitiveDynamicPropertyNames",
+        );
         Extension {
-            type_name: fields.required("type|class"),
+            type_name: fields.required(if self.is_minifi() { "class|type" } else { "type|class" }),
             bundle: fields.node("bundle").filter(|node| !node.is_blank()).map(bundle),
             properties,
             annotation_data: fields.filled("annotationData|annotation data"),

@@ -31,8 +31,8 @@ pub struct Owner<'o> {
 }
 
 /// What the canvas shows or the instance keeps track of. None of it changes what a flow does.
-const BOOKKEEPING: &str = "componentType|groupIdentifier|parentGroupId|groupId|parent|uri|style|styles|zIndex|labelIndex|\
-    validationErrors|validationStatus|versionedComponentId";
+const BOOKKEEPING: &str = "componentType|groupIdentifier|parentGroupId|groupId|parent|uri|style|styles|zIndex|\
+    labelIndex|validationErrors|validationStatus|versionedComponentId";
 
 impl<'a> Importer<'a> {
     pub fn new(format: Format, cron_dialect: CronDialect, report: &'a Report) -> Self {

@@ -38,7 +38,10 @@ pub fn read_json(file: &Node, report: &Report) -> Option<(Flow, Format)> {
         };
         flow.contexts = contexts::read(&importer, &listed);
         for (id, service) in fields.entries("externalControllerServices") {
-            external.push((id.value.clone(), service.get("name").and_then(Node::text).unwrap_or_else(|| id.clone())));
+            external.push((
+                id.value.clone(),
+                service.get("name").filter(|name| !name.is_blank()).and_then(Node::text).unwrap_or_else(|| id.clone()),
+            ));
         }
         let tasks = fields.each("reportingTasks");
         refuse_reporting_tasks(&fields, tasks);

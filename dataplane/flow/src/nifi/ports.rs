@@ -51,7 +51,8 @@ impl<'a> Importer<'a> {
         };
         fields.skip(
             "transmitting|targetSecure|flowRefreshed|authorizationIssues|inputPortCount|outputPortCount|\
-             activeRemoteInputPortCount|inactiveRemoteInputPortCount|activeRemoteOutputPortCount|inactiveRemoteOutputPortCount",
+             activeRemoteInputPortCount|inactiveRemoteInputPortCount|activeRemoteOutputPortCount|\
+             inactiveRemoteOutputPortCount",
         );
         finish(fields);
         remote
