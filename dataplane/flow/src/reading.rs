@@ -2,7 +2,7 @@
 
 use crate::document::{self, Node, Unreadable};
 use crate::problem::Report;
-use crate::{Flow, Problem, integrity, nifi, yaml};
+use crate::{Flow, Place, Problem, integrity, nifi, yaml};
 
 /// The largest flow that is read, before and after gzip is unpacked.
 pub const MAX_FILE_BYTES: usize = 64 << 20;
@@ -62,6 +62,9 @@ fn parse(source: &str, report: &Report) -> Result<Node, Unreadable> {
         // YAML can start with a brace too, but then seldom with a quoted key.
         [b'{', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'/', ..]) => {
             document::json::parse(source, report)
+        }
+        [b'/', b'/', ..] => {
+            Err(Unreadable::new(Place::new(1, 1), "neither JSON nor YAML has `//` comments; remove it"))
         }
         _ => document::yaml::parse(source, report),
     }

@@ -31,6 +31,7 @@ fn the_way_a_file_was_saved_does_not_matter() {
 fn an_unreadable_file_is_explained() {
     assert_refused("# nothing\n", "the file is empty");
     assert_refused("just words", "not a flow");
+    assert_refused("// mine\n{}", "`//` comments");
     assert_refused("<html/>", "<html> is not a flow");
     assert_refused("<template><snippet>", "ends before");
     assert_refused(b"name: a\ncomments: caf\xe9", "2:14: flow: this is not UTF-8 text");
