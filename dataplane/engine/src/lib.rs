@@ -1,0 +1,1 @@
+//! Shards, queues, sessions and scheduling.

@@ -1,0 +1,1 @@
+//! Moving FlowFiles between nodes: Penstock's QUIC protocol, and NiFi's RAW and HTTP protocols.

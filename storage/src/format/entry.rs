@@ -1,0 +1,216 @@
+//! What frames hold.
+
+use super::frame::Payload;
+use super::heap::Heap;
+use rkyv::{Archive, Deserialize, Serialize};
+
+/// One transaction. It is also the provenance of the FlowFiles in it.
+#[derive(Archive, Serialize, Default)]
+pub struct Commit {
+    pub wall_ms: i64,
+    pub uptime_ms: u64,
+    pub component: u64,
+    /// Changes take consecutive positions from here, and then the blocks do.
+    pub first_position: u64,
+    /// The component's choice of relationship is an event in itself.
+    pub routing: bool,
+    pub routes: Vec<RouteRow>,
+    pub changes: Vec<ChangeRow>,
+    /// One for each change of version 0, in order.
+    pub births: Vec<BirthRow>,
+    pub heap: Heap,
+    pub facts: Vec<FactRow>,
+    pub state: Vec<StateRow>,
+    pub blocks: Vec<BlockRow>,
+}
+
+#[derive(Archive, Serialize)]
+pub struct RouteRow {
+    pub queue: u64,
+    pub relationship: String,
+}
+
+#[derive(Archive, Serialize)]
+pub struct ChangeRow {
+    pub id: u64,
+    /// The FlowFile's version after this change.
+    pub version: u32,
+    pub attribute_bytes: u32,
+    /// A content code of the heap, or [`SAME_CONTENT`].
+    pub content: u32,
+    pub route: u32,
+}
+
+pub const SAME_CONTENT: u32 = u32::MAX;
+
+#[derive(Archive, Serialize)]
+pub struct BirthRow {
+    /// Zero if it has none, or several.
+    pub parent: u64,
+    pub lineage_wall_ms: i64,
+    pub shared: u32,
+    pub is_clone: bool,
+}
+
+/// An event that the changes do not imply, for each FlowFile in a range of ids.
+#[derive(Archive, Serialize, Clone)]
+pub struct FactRow {
+    pub first: u64,
+    pub count: u32,
+    pub kind: u8,
+    pub related: Vec<u64>,
+    pub detail: String,
+}
+
+#[derive(Archive, Serialize)]
+pub struct StateRow {
+    pub scope: u64,
+    pub slot: u8,
+    pub key: String,
+    pub value: Option<Vec<u8>>,
+}
+
+/// A swap block, described well enough to count it and keep its content without reading it.
+#[derive(Archive, Serialize)]
+pub struct BlockRow {
+    pub id: u64,
+    pub queue: u64,
+    pub position: u64,
+    pub count: u32,
+    pub content_bytes: u64,
+    /// Attributes to add to every FlowFile in it.
+    pub overlay: String,
+    pub body: Vec<Extent>,
+    pub pins: Vec<PinRow>,
+}
+
+/// Where a piece of content is. Its checksum is kept here and not beside it, so a lost write shows too.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Extent {
+    pub segment: u64,
+    pub offset: u32,
+    pub length: u32,
+    pub checksum: u32,
+}
+
+#[derive(Archive, Serialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PinRow {
+    pub segment: u64,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// FlowFiles in full: the body of a swap block, a hand-over, or part of a checkpoint.
+#[derive(Archive, Serialize, Default)]
+pub struct Files {
+    pub rows: Vec<FileRow>,
+    pub heap: Heap,
+}
+
+#[derive(Archive, Serialize)]
+pub struct FileRow {
+    pub id: u64,
+    pub queue: u64,
+    pub position: u64,
+    pub entered_wall_ms: i64,
+    pub lineage_wall_ms: i64,
+    pub queued_wall_ms: i64,
+    pub entered_uptime_ms: u64,
+    pub version: u32,
+    pub shared: u32,
+    pub attribute_bytes: u32,
+    pub content: u32,
+}
+
+/// FlowFiles come into memory.
+#[derive(Archive, Serialize)]
+pub struct Restore {
+    pub files: Files,
+    pub source: Source,
+}
+
+#[derive(Archive, Serialize, Clone, Copy)]
+pub enum Source {
+    Checkpoint,
+    Block(u64),
+    Shard { from: u32, number: u64 },
+}
+
+/// FlowFiles leave memory for a block. With no ids, a block is named again, in another queue.
+#[derive(Archive, Serialize)]
+pub struct SwapOut {
+    pub ids: Vec<u64>,
+    pub block: BlockRow,
+}
+
+/// FlowFiles are promised to another shard. They are its own once its mark for this shard reaches `number`.
+#[derive(Archive, Serialize)]
+pub struct Offer {
+    pub to: u32,
+    pub number: u64,
+    pub ids: Vec<u64>,
+}
+
+/// The offers to a shard up to `number` are durable there.
+#[derive(Archive, Serialize)]
+pub struct Settled {
+    pub to: u32,
+    pub number: u64,
+}
+
+/// Ends a checkpoint, and ends the journal when it goes idle, which shows that what came before was durable.
+#[derive(Archive, Serialize)]
+pub struct Seal {
+    pub uptime_ms: u64,
+    /// No FlowFile has this id or a higher one.
+    pub id_ceiling: u64,
+    /// For each shard, the number of the last offer taken from it.
+    pub marks: Vec<u64>,
+}
+
+/// Commit frames of a retired journal segment, and what they span.
+#[derive(Archive, Serialize)]
+pub struct Events {
+    pub wall_ms: (i64, i64),
+    pub ids: (u64, u64),
+    pub length: u32,
+    pub lz4: Vec<u8>,
+}
+
+/// Says which node a volume belongs to, and which generation of journals is current.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Manifest {
+    pub node: u64,
+    pub volume: u64,
+    pub generation: u64,
+    pub shards: u32,
+    pub uptime_ms: u64,
+    pub id_ceiling: u64,
+    /// Each volume's id, and its path when last seen.
+    pub volumes: Vec<(u64, String)>,
+}
+
+/// Bytes that the layers above keep with the data, such as the running flow.
+#[derive(Archive, Serialize)]
+pub struct Note {
+    pub generation: u64,
+    pub revision: u64,
+    pub bytes: Vec<u8>,
+}
+
+macro_rules! kinds {
+    ($($name:ident = $kind:literal),*) => { $(impl Payload for $name { const KIND: u32 = $kind; })* };
+}
+
+kinds!(
+    Commit = 1,
+    Restore = 2,
+    SwapOut = 3,
+    Offer = 4,
+    Settled = 5,
+    Seal = 6,
+    Files = 7,
+    Events = 8,
+    Manifest = 9,
+    Note = 10
+);
