@@ -2,9 +2,9 @@
 
 use crate::error::check_size;
 use crate::java_number::{self, Number};
-use crate::java_time::{self, Zone};
+use crate::java_time::{self, Instant, Zone};
 use crate::{EvalError, Found, java_string};
-use jiff::Timestamp;
+
 use std::borrow::Cow;
 
 /// The type of an expression, known once it is compiled. Any of them may turn out to be null.
@@ -33,7 +33,7 @@ pub(crate) enum Value<'a> {
     Decimal(f64),
     /// Milliseconds since 1970.
     Date(i64),
-    Instant(Timestamp),
+    Instant(Instant),
 }
 
 impl<'a> Value<'a> {
@@ -68,8 +68,10 @@ impl<'a> Value<'a> {
             Self::Digits(whole) | Self::Whole(whole) => out.push_str(itoa::Buffer::new().format(whole)),
             Self::Boolean(truth) => out.push_str(if truth { "true" } else { "false" }),
             Self::Decimal(decimal) => java_number::write_decimal(decimal, out),
-            Self::Date(millis) => java_time::write_date(timestamp(millis)?, zone, out),
-            Self::Instant(instant) => java_time::write_instant(instant, out),
+            Self::Date(millis) => {
+                java_time::write_date(Instant::from_millis(millis), zone, out).map_err(EvalError::new)?
+            }
+            Self::Instant(instant) => java_time::write_instant(instant, out).map_err(EvalError::new)?,
         }
         Ok(())
     }
@@ -80,7 +82,7 @@ impl<'a> Value<'a> {
             Self::Text(ref text) => return Number::parse(text),
             Self::Digits(whole) | Self::Whole(whole) | Self::Date(whole) => Some(Number::Whole(whole)),
             Self::Decimal(decimal) => Some(Number::Decimal(decimal)),
-            Self::Instant(instant) => Some(Number::Whole(millis(instant))),
+            Self::Instant(instant) => Some(Number::Whole(instant.millis())),
             Self::Null | Self::Boolean(_) => None,
         })
     }
@@ -126,16 +128,6 @@ impl From<Number> for Value<'_> {
             Number::Decimal(decimal) => Self::Decimal(decimal),
         }
     }
-}
-
-pub(crate) fn timestamp(millis: i64) -> Result<Timestamp, EvalError> {
-    Timestamp::from_millisecond(millis)
-        .map_err(|_| EvalError::new(format_args!("{millis} ms from 1970 is outside the years -9999 to 9999")))
-}
-
-/// Rounds down, as Java does, where jiff would round towards 1970.
-pub(crate) fn millis(instant: Timestamp) -> i64 {
-    instant.as_second() * 1000 + i64::from(instant.subsec_nanosecond().div_euclid(1_000_000))
 }
 
 /// Remainders, counts and indexes are mostly small, and borrowing them saves an allocation.

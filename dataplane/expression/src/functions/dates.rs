@@ -1,14 +1,14 @@
 //! Reading, printing and shifting dates and instants.
 
-use super::Input::{Instant, Time};
+use super::Input::Time;
 use super::{Function, Input, function, predicate};
 use crate::error::excerpt;
-use crate::java_time::{self, Pattern, Zone};
+use crate::java_time::{self, Instant, Pattern, Zone};
 use crate::node::{Call, Env};
 use crate::prepared::{self, Prepare};
-use crate::value::{Outcome, Value, millis, timestamp};
+use crate::value::{Outcome, Value};
 use crate::{EvalError, ResultType, java_string};
-use jiff::{SignedDuration, Span, Timestamp};
+use jiff::{SignedDuration, Span};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("format", Time, &[PATTERN, ZONE], ResultType::String, |call, env| format(call, env, date(call, env)?))
@@ -18,8 +18,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("toDate", Time, &[PATTERN, ZONE], ResultType::Date, to_date).requiring(0),
     function("toInstant", Time, &[PATTERN, ZONE], ResultType::Instant, to_instant).requiring(0),
-    function("toMicros", Instant, &[], ResultType::Number, |call, env| since_epoch(call, env, 1000)),
-    function("toNanos", Instant, &[], ResultType::Number, |call, env| since_epoch(call, env, 1)),
+    function("toMicros", Input::Instant, &[], ResultType::Number, |call, env| since_epoch(call, env, 1000)),
+    function("toNanos", Input::Instant, &[], ResultType::Number, |call, env| since_epoch(call, env, 1)),
     function("plusDuration", Time, &[AMOUNT, ZONE], ResultType::Date, |call, env| shift_date(call, env, 1))
         .requiring(1),
     function("minusDuration", Time, &[AMOUNT, ZONE], ResultType::Date, |call, env| shift_date(call, env, -1))
@@ -81,7 +81,7 @@ impl Prepare for Amount {
 }
 
 /// The subject as a date. NiFi does not take an instant for one, and gives null.
-fn date(call: &Call, env: &Env) -> Result<Option<Timestamp>, EvalError> {
+fn date(call: &Call, env: &Env) -> Result<Option<Instant>, EvalError> {
     match call.subject.value(env)? {
         Value::Instant(_) => Ok(None),
         value => read(call, value, "yyyy/MM/dd HH:mm:ss; use toDate() first", |text| {
@@ -93,7 +93,7 @@ fn date(call: &Call, env: &Env) -> Result<Option<Timestamp>, EvalError> {
 }
 
 /// The subject as an instant. NiFi does not take a date for one, and gives null.
-fn instant(call: &Call, env: &Env) -> Result<Option<Timestamp>, EvalError> {
+fn instant(call: &Call, env: &Env) -> Result<Option<Instant>, EvalError> {
     match call.subject.value(env)? {
         Value::Date(_) => Ok(None),
         Value::Instant(instant) => Ok(Some(instant)),
@@ -106,8 +106,8 @@ fn read(
     call: &Call,
     value: Value,
     expected: &str,
-    parse: impl Fn(&str) -> Option<Timestamp>,
-) -> Result<Option<Timestamp>, EvalError> {
+    parse: impl Fn(&str) -> Option<Instant>,
+) -> Result<Option<Instant>, EvalError> {
     let unreadable = |text: &str| call.error(format_args!("{} is neither milliseconds nor {expected}", excerpt(text)));
     match &value {
         Value::Digits(negative @ ..0) => Err(unreadable(&negative.to_string())),
@@ -115,11 +115,11 @@ fn read(
             text if !text.starts_with('+')
                 && let Ok(millis) = text.parse::<u64>() =>
             {
-                timestamp(i64::try_from(millis).map_err(|_| unreadable(text))?).map(Some)
+                Ok(Some(Instant::from_millis(i64::try_from(millis).map_err(|_| unreadable(text))?)))
             }
             text => parse(text).map(Some).ok_or_else(|| unreadable(text)),
         },
-        _ => value.number()?.map(|number| timestamp(number.whole())).transpose(),
+        _ => Ok(value.number()?.map(|number| Instant::from_millis(number.whole()))),
     }
 }
 
@@ -128,36 +128,36 @@ fn in_zone<T>(call: &Call, env: &Env, action: impl FnOnce(&Zone) -> Result<T, Ev
     action(call.argument(1).prepared::<Zone>(env)?.as_deref().unwrap_or(&env.settings.zone))
 }
 
-fn format(call: &Call, env: &Env, subject: Option<Timestamp>) -> Outcome<'static> {
+fn format(call: &Call, env: &Env, subject: Option<Instant>) -> Outcome<'static> {
     let Some(subject) = subject else { return Ok(Value::Null) };
     let pattern = call.need(call.argument(0).prepared::<Pattern>(env)?, "the pattern")?;
-    in_zone(call, env, |zone| Value::built(pattern.format(subject, zone)))
+    in_zone(call, env, |zone| Value::built(pattern.format(subject, zone).map_err(|error| call.error(error))?))
 }
 
 fn to_date<'a>(call: &'a Call, env: &Env<'a>) -> Outcome<'a> {
     Ok(match by_pattern(call, env, |pattern, text, zone| pattern.parse_lenient(text)?.instant_or_epoch(zone))? {
         Reading::Millis(millis) => millis.map_or(Value::Null, Value::Date),
-        Reading::Parsed(parsed) => Value::Date(millis(parsed)),
+        Reading::Parsed(parsed) => Value::Date(parsed.millis()),
     })
 }
 
 fn to_instant<'a>(call: &'a Call, env: &Env<'a>) -> Outcome<'a> {
     Ok(match by_pattern(call, env, |pattern, text, zone| pattern.parse(text)?.instant(zone))? {
-        Reading::Millis(millis) => millis.map(timestamp).transpose()?.map_or(Value::Null, Value::Instant),
+        Reading::Millis(millis) => millis.map(Instant::from_millis).map_or(Value::Null, Value::Instant),
         Reading::Parsed(parsed) => Value::Instant(parsed),
     })
 }
 
 enum Reading {
     Millis(Option<i64>),
-    Parsed(Timestamp),
+    Parsed(Instant),
 }
 
 /// A pattern applies only to text. Any other subject is a number of milliseconds.
 fn by_pattern(
     call: &Call,
     env: &Env,
-    parse: fn(&Pattern, &str, &Zone) -> Result<Timestamp, java_time::TimeError>,
+    parse: fn(&Pattern, &str, &Zone) -> Result<Instant, java_time::TimeError>,
 ) -> Result<Reading, EvalError> {
     let subject = call.subject.value(env)?;
     if call.arguments.is_empty() || !matches!(subject, Value::Text(_) | Value::Digits(_)) {
@@ -170,13 +170,13 @@ fn by_pattern(
 
 fn since_epoch(call: &Call, env: &Env, unit_nanos: i128) -> Outcome<'static> {
     let Some(instant) = instant(call, env)? else { return Ok(Value::Null) };
-    let count = i64::try_from(instant.as_nanosecond() / unit_nanos);
-    count.map(Value::Whole).map_err(|_| call.error(format_args!("{instant} is too far from 1970 for 64 bits")))
+    let count = i64::try_from(instant.nanos() / unit_nanos);
+    count.map(Value::Whole).map_err(|_| call.error("the instant is too far from 1970 for 64 bits"))
 }
 
 fn shift_date(call: &Call, env: &Env, sign: i32) -> Outcome<'static> {
     let Some(date) = date(call, env)? else { return Ok(Value::Null) };
-    in_zone(call, env, |zone| Ok(Value::Date(millis(shift(call, env, date, zone, sign)?))))
+    in_zone(call, env, |zone| Ok(Value::Date(shift(call, env, date, zone, sign)?.millis())))
 }
 
 fn shift_instant(call: &Call, env: &Env, sign: i32) -> Outcome<'static> {
@@ -184,14 +184,15 @@ fn shift_instant(call: &Call, env: &Env, sign: i32) -> Outcome<'static> {
     shift(call, env, instant, &Zone::utc(), sign).map(Value::Instant)
 }
 
-fn shift(call: &Call, env: &Env, from: Timestamp, zone: &Zone, sign: i32) -> Result<Timestamp, EvalError> {
+fn shift(call: &Call, env: &Env, from: Instant, zone: &Zone, sign: i32) -> Result<Instant, EvalError> {
     match *call.need(call.argument(0).prepared::<Amount>(env)?, "the amount")? {
         Amount::Exact(duration) => from.checked_add(duration * sign),
         Amount::Calendar(span) => {
-            from.to_zoned(zone.rules().clone()).checked_add(span * i64::from(sign)).map(|zoned| zoned.timestamp())
+            let local = from.local(zone).ok().and_then(|(local, _)| local.checked_add(span * i64::from(sign)).ok());
+            local.map(|local| Instant::from_local(local, zone))
         }
     }
-    .map_err(|_| call.error("the result is outside the years -9999 to 9999"))
+    .ok_or_else(|| call.error("the result is too far in the past or the future"))
 }
 
 /// A computed pattern or zone that is itself invalid makes the answer false, and is no error.

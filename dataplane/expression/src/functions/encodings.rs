@@ -29,7 +29,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-pub(super) fn starts_with_hex_pair(text: &str) -> bool {
+fn starts_with_hex_pair(text: &str) -> bool {
     text.as_bytes().get(..2).is_some_and(|pair| pair.iter().all(u8::is_ascii_hexdigit))
 }
 

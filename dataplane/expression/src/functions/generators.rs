@@ -3,8 +3,8 @@
 use super::Input::{Any, Boolean, Text};
 use super::{Function, function, hashes, math, on_text, text, uri};
 use crate::ResultType;
-use crate::value::{self, Value};
-use jiff::Timestamp;
+use crate::java_time::Instant;
+use crate::value::Value;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -17,7 +17,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     on_text("getStateValue", &[Text], |call, env| {
         call.argument(0).text(env)?.and_then(|name| env.scope.state(&name)).map_or(Ok(Value::Null), Value::built)
     }),
-    function("now", Any, &[], ResultType::Date, |_, _| Ok(Value::Date(value::millis(Timestamp::now())))),
+    function("now", Any, &[], ResultType::Date, |_, _| Ok(Value::Date(Instant::now().millis()))),
     function("nextInt", Any, &[], ResultType::WholeNumber, |_, _| {
         Ok(Value::Whole(NEXT.fetch_add(1, Ordering::Relaxed)))
     }),

@@ -1,6 +1,5 @@
 //! `getUri`, which quotes as `java.net.URI` does.
 
-use super::encodings::starts_with_hex_pair;
 use crate::error::excerpt;
 use crate::node::{Call, Env};
 use crate::value::{Outcome, Value};
@@ -23,7 +22,7 @@ pub(super) fn get_uri<'a>(call: &'a Call, env: &Env<'a>) -> Outcome<'a> {
     if let Some(host) = part(2)? {
         out += "//";
         if let Some(user) = part(1)? {
-            quote(&user, ";:&=+$,", true, &mut out);
+            quote(&user, ";:&=+$,", &mut out);
             out.push('@');
         }
         match host.trim_matches(['[', ']']) {
@@ -39,11 +38,11 @@ pub(super) fn get_uri<'a>(call: &'a Call, env: &Env<'a>) -> Outcome<'a> {
     if scheme.is_some() && !path.is_empty() && !path.starts_with('/') {
         return Err(invalid("path, which must start with /", &path));
     }
-    quote(&path, ":@&=+$,;/", false, &mut out);
+    quote(&path, ":@&=+$,;/", &mut out);
     for (index, mark) in [(5, '?'), (6, '#')] {
         if let Some(text) = part(index)? {
             out.push(mark);
-            quote(&text, ";/?:@&=+$,[]", true, &mut out);
+            quote(&text, ";/?:@&=+$,[]", &mut out);
         }
     }
     Value::built(out)
@@ -54,12 +53,12 @@ fn is_made_of(text: &str, punctuation: &str) -> bool {
 }
 
 /// Leaves visible characters beyond ASCII alone.
-fn quote(text: &str, allowed: &str, keep_escapes: bool, out: &mut String) {
-    for (at, c) in text.char_indices() {
-        let plain = match c {
-            '%' => keep_escapes && starts_with_hex_pair(&text[at + 1..]),
-            _ if c.is_ascii() => c.is_ascii_alphanumeric() || "_-!.~'()*".contains(c) || allowed.contains(c),
-            _ => !c.is_whitespace() && !c.is_control(),
+fn quote(text: &str, allowed: &str, out: &mut String) {
+    for c in text.chars() {
+        let plain = if c.is_ascii() {
+            c.is_ascii_alphanumeric() || "_-!.~'()*".contains(c) || allowed.contains(c)
+        } else {
+            !c.is_whitespace() && !c.is_control()
         };
         if plain {
             out.push(c);

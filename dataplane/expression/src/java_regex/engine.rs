@@ -10,19 +10,20 @@ use std::sync::OnceLock;
 pub(super) type Spans = (Range<usize>, Vec<Option<Range<usize>>>);
 
 /// Each array holds the form that searches, then the form that must match the whole text. Most patterns only ever
-/// use one or two of the four, so they are built on demand.
+/// use one or two of them, so they are built on demand.
 pub(super) struct Engines {
     pub source: Box<str>,
     pub translation: Translation,
     linear: [OnceLock<Result<regex::Regex, RegexError>>; 2],
     backtracking: [OnceLock<Result<fancy_regex::Regex, RegexError>>; 2],
+    marked: OnceLock<Option<regex::Regex>>,
 }
 
 impl Engines {
     pub(super) fn new(pattern: &str, flags: Flags) -> Result<Self, RegexError> {
         let translation = translate::translate(pattern, flags).map_err(|reason| invalid(pattern, reason))?;
-        let (linear, backtracking) = Default::default();
-        let engines = Self { source: pattern.into(), translation, linear, backtracking };
+        let (linear, backtracking, marked) = Default::default();
+        let engines = Self { source: pattern.into(), translation, linear, backtracking, marked };
         if engines.translation.backtracks {
             engines.backtracking(false)?;
         } else {
@@ -52,7 +53,8 @@ impl Engines {
     }
 
     pub(super) fn match_whole(&self, text: &str) -> Result<Option<Spans>, RegexError> {
-        if self.is_linear_on(text) && !self.may_differ_at_end(text) {
+        // A closing `$` can only be at the very end of a whole match.
+        if self.has_marked_form() || (self.is_linear_on(text) && !self.may_differ_at_end(text)) {
             return Ok(linear_search(self.linear(true)?, text, 0, true));
         }
         backtracking_search(self.backtracking(true)?, text, 0)
@@ -66,7 +68,9 @@ impl Engines {
         groups: bool,
     ) -> Result<Option<Spans>, RegexError> {
         if !linear {
-            return backtracking_search(self.backtracking(false)?, text, from);
+            return self
+                .marked_search(text, from)
+                .map_or_else(|| backtracking_search(self.backtracking(false)?, text, from), Ok);
         }
         match linear_search(self.linear(false)?, text, from, groups) {
             Some((whole, _)) if whole.end == text.len() && self.may_differ_at_end(text) => {
@@ -74,6 +78,24 @@ impl Engines {
             }
             found => Ok(found),
         }
+    }
+
+    fn has_marked_form(&self) -> bool {
+        self.translation.marked.is_some() && !self.translation.backtracks && !self.translation.has_line_anchor
+    }
+
+    /// Keeps `...$` linear on text that ends in a line end, as most content does. `None` if it cannot tell.
+    fn marked_search(&self, text: &str, from: usize) -> Option<Option<Spans>> {
+        let pattern = self.translation.marked.as_ref().filter(|_| self.has_marked_form())?;
+        let regex = self.marked.get_or_init(|| regex::Regex::new(pattern).ok()).as_ref()?;
+        let Some((mut whole, mut groups)) = linear_search(regex, text, from, true) else { return Some(None) };
+        if let Some(Range { end, .. }) = groups.pop()? {
+            if text[..end].ends_with('\r') && text[end..].starts_with('\n') {
+                return None;
+            }
+            groups.iter_mut().flatten().chain([&mut whole]).for_each(|span| span.end = span.end.min(end));
+        }
+        Some(Some((whole, groups)))
     }
 
     /// Java's multi-line `^` never matches at the very end, and the linear one does.

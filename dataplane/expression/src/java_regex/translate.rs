@@ -15,6 +15,9 @@ pub(super) struct Translation {
     pub backtracks: bool,
     /// A `$` or `\Z` that may match before a last line end.
     pub has_final_anchor: bool,
+    /// Set when that anchor is the only one and ends the pattern: `linear`, but consuming the last line end after an
+    /// extra empty group that marks where the match really ends.
+    pub marked: Option<String>,
     /// A multi-line `^` or `$`.
     pub has_line_anchor: bool,
     pub group_count: usize,
@@ -296,6 +299,9 @@ impl Translator<'_> {
     }
 
     fn final_anchor(&mut self) {
+        if !self.out.has_final_anchor && !self.flags.unix_lines && self.rest.bytes().all(|byte| byte == b')') {
+            self.out.marked = Some(format!(r"{}()(?:\r\n|[{LINE_ENDS}])?\z{}", self.out.linear, self.rest));
+        }
         self.out.has_final_anchor = true;
         let end = if self.flags.unix_lines { r"\n".to_owned() } else { format!(r"\r\n|[{LINE_ENDS}]") };
         self.emit_apart(&format!(r"(?:(?=(?:{end})?\z){})", self.crlf_guard()), r"\z");

@@ -2,20 +2,21 @@
 
 use super::pattern::{Item, OffsetForm};
 use super::zone::{Zone, write_offset};
-use jiff::Timestamp;
+use super::{Instant, TimeError};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use std::fmt::Write;
 use std::iter::repeat_n;
 
-pub(super) fn write(items: &[Item], instant: Timestamp, zone: &Zone, out: &mut String) {
-    let offset = zone.rules().to_offset(instant);
-    let moment = Moment { instant, zone, offset, local: offset.to_datetime(instant) };
+pub(super) fn write(items: &[Item], instant: Instant, zone: &Zone, out: &mut String) -> Result<(), TimeError> {
+    let (local, offset) = instant.local(zone)?;
+    let moment = Moment { instant, zone, offset, local };
     items.iter().for_each(|item| moment.write(item, out));
+    Ok(())
 }
 
 struct Moment<'a> {
-    instant: Timestamp,
+    instant: Instant,
     zone: &'a Zone,
     offset: Offset,
     local: DateTime,

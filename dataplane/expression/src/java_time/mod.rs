@@ -4,21 +4,22 @@
 //! use penstock_expression::java_time::{Pattern, Zone};
 //!
 //! let instant = Pattern::new("d MMM yyyy")?.parse_lenient("7 june 2022")?.instant_or_epoch(&Zone::utc())?;
-//! assert_eq!(Pattern::new("EEE HH:mm z")?.format(instant, &Zone::new("Asia/Tokyo")?), "Tue 09:00 JST");
+//! assert_eq!(Pattern::new("EEE HH:mm z")?.format(instant, &Zone::new("Asia/Tokyo")?)?, "Tue 09:00 JST");
 //! # Ok::<(), penstock_expression::java_time::TimeError>(())
 //! ```
 
 mod field;
 mod format;
+mod instant;
 mod parse;
 mod pattern;
 mod resolve;
 mod standard_forms;
 mod zone;
 
-use jiff::Timestamp;
 use pattern::{Dialect, Item};
 
+pub use instant::Instant;
 pub use resolve::Parsed;
 pub use standard_forms::{parse_instant, write_date, write_instant};
 pub use zone::Zone;
@@ -51,14 +52,13 @@ impl Pattern {
         &self.source
     }
 
-    pub fn format(&self, instant: Timestamp, zone: &Zone) -> String {
+    pub fn format(&self, instant: Instant, zone: &Zone) -> Result<String, TimeError> {
         let mut out = String::with_capacity(self.source.len() + 8);
-        self.write(instant, zone, &mut out);
-        out
+        self.write(instant, zone, &mut out).map(|()| out)
     }
 
-    pub fn write(&self, instant: Timestamp, zone: &Zone, out: &mut String) {
-        format::write(&self.items, instant, zone, out);
+    pub fn write(&self, instant: Instant, zone: &Zone, out: &mut String) -> Result<(), TimeError> {
+        format::write(&self.items, instant, zone, out)
     }
 
     /// Parses as a plain `DateTimeFormatter` does: widths and letter case must fit the pattern.

@@ -33,13 +33,15 @@ impl Reader<'_> {
     fn items(&mut self, items: &[Item]) -> Option<()> {
         for (index, item) in items.iter().enumerate() {
             // In `yyyyMMdd` the year must leave four digits for its neighbours.
-            let reserved = items[index + 1..].iter().take(16).map_while(fixed_width).sum();
-            self.item(item, reserved)?;
+            let following = &items[index + 1..];
+            let adjoins_number =
+                matches!(following.first(), Some(Item::Number { .. } | Item::TwoDigitYear(_) | Item::Fraction(_)));
+            self.item(item, adjoins_number.then(|| following.iter().take(16).map_while(fixed_width).sum()))?;
         }
         Some(())
     }
 
-    fn item(&mut self, item: &Item, reserved: usize) -> Option<()> {
+    fn item(&mut self, item: &Item, reserved: Option<usize>) -> Option<()> {
         match *item {
             Item::Literal(ref text) => self.eat(text).then_some(()),
             Item::Number { field, least, most } => {
@@ -60,7 +62,7 @@ impl Reader<'_> {
                 let styles = if self.lenient { &[Style::Full, Style::Short, style][..] } else { &[style] };
                 let named = styles.iter().flat_map(|style| field.names(*style)).find(|(_, name)| self.eat(name));
                 let (value, _) =
-                    named.map(|(value, _)| (value, 0)).or_else(|| self.lenient.then(|| self.digits(1, 2, 0))?)?;
+                    named.map(|(value, _)| (value, 0)).or_else(|| self.lenient.then(|| self.digits(1, 2, None))?)?;
                 self.parsed.set(field, value)
             }
             Item::Offset { prefix, form, zero } => {
@@ -87,11 +89,11 @@ impl Reader<'_> {
         }
     }
 
-    /// A number and how many digits it had.
-    fn digits(&mut self, least: usize, most: usize, reserved: usize) -> Option<(i64, usize)> {
-        let (least, most) = if self.lenient && (least != most || reserved == 0) { (1, 19) } else { (least, most) };
+    /// A number and how many digits it had. `reserved` is set when another number follows with nothing between.
+    fn digits(&mut self, least: usize, most: usize, reserved: Option<usize>) -> Option<(i64, usize)> {
+        let (least, most) = if self.lenient && (least != most || reserved.is_none()) { (1, 19) } else { (least, most) };
         let available = self.rest.bytes().take_while(u8::is_ascii_digit).count();
-        let count = available.saturating_sub(reserved).clamp(least, most);
+        let count = available.saturating_sub(reserved.unwrap_or(0)).clamp(least, most);
         let value = self.rest[..available].get(..count)?.parse().ok()?;
         self.rest = &self.rest[count..];
         Some((value, count))
@@ -102,12 +104,13 @@ impl Reader<'_> {
         let written = &self.rest[..self.rest.len() - rest.len()];
         let fits = match form {
             OffsetForm::Shortest => true,
-            OffsetForm::Hours => !written.contains(':'),
-            OffsetForm::Compact => !written.contains(':') && written.len() >= 5,
+            OffsetForm::Hours => self.lenient || !written.contains(':'),
+            _ if written.len() < 5 => self.lenient,
+            OffsetForm::Compact => !written.contains(':'),
             OffsetForm::Colon => written.contains(':'),
         };
         self.rest = rest;
-        (fits || self.lenient).then_some(offset)
+        (fits || self.legacy).then_some(offset)
     }
 
     /// `SimpleDateFormat` puts a two-digit year between 80 years ago and 20 years from now.

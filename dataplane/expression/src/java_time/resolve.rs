@@ -1,10 +1,10 @@
 //! Makes a date and a time from parsed fields, by Java's "smart" rules.
 
 use super::field::{FIELD_COUNT, Field, JULIAN_EPOCH};
-use super::{TimeError, Zone};
+use super::{Instant, TimeError, Zone};
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset};
-use jiff::{SignedDuration, Timestamp};
 
 /// What a text said. It may lack a date, a time or a zone.
 #[derive(Clone, Debug, Default)]
@@ -16,16 +16,16 @@ pub struct Parsed {
 
 impl Parsed {
     /// Needs both a date and a time. `zone` applies if the text named no zone or offset.
-    pub fn instant(&self, zone: &Zone) -> Result<Timestamp, TimeError> {
+    pub fn instant(&self, zone: &Zone) -> Result<Instant, TimeError> {
         match self.resolve()? {
-            (Some(date), Some(time)) => self.place(date.to_datetime(time), zone),
+            (Some(date), Some(time)) => Ok(self.place(date.to_datetime(time), zone)),
             _ => Err(TimeError("an instant needs a full date and an hour of the day; extend the pattern".into())),
         }
     }
 
     /// Takes whatever is missing from 1970-01-01 00:00, as `toDate` does.
-    pub fn instant_or_epoch(&self, zone: &Zone) -> Result<Timestamp, TimeError> {
-        self.place(self.date_time_or_epoch()?, zone)
+    pub fn instant_or_epoch(&self, zone: &Zone) -> Result<Instant, TimeError> {
+        Ok(self.place(self.date_time_or_epoch()?, zone))
     }
 
     /// The wall-clock reading, with whatever is missing taken from 1970-01-01 00:00.
@@ -66,6 +66,9 @@ impl Parsed {
     }
 
     fn resolve(&self) -> Result<(Option<Date>, Option<Time>), TimeError> {
+        if self.get(Field::YearOfEra) == Some(0) {
+            return Err(TimeError("there is no year 0 in 'yyyy'; 'uuuu' has one".into()));
+        }
         let (date, (time, next_day)) = (self.date()?, self.time()?);
         if let Some(date) = date {
             let differs = |field: &Field| self.get(*field).is_some_and(|value| value != field.of(date.into()));
@@ -112,7 +115,9 @@ impl Parsed {
         let half_day = self.half_day_hour().map(|hour| within(hour, 0, 12, "hour")).transpose()?;
         let from_one = self.get(Field::HourFrom1).map(|hour| if hour == 24 { 0 } else { hour });
         let from_half = half_day.zip(self.afternoon_hours()).map(|(hour, afternoon)| hour % 12 + afternoon);
-        let Some(hour) = self.get(Field::Hour).or(from_one).or(from_half) else { return Ok((None, false)) };
+        // Java takes a bare AM or PM for the middle of that half of the day.
+        let midway = self.afternoon_hours().map(|afternoon| afternoon + 6);
+        let Some(hour) = self.get(Field::Hour).or(from_one).or(from_half).or(midway) else { return Ok((None, false)) };
         if hour == 24 && self.clock(0)? == Time::MIN {
             return Ok((Some(Time::MIN), true));
         }
@@ -143,12 +148,11 @@ impl Parsed {
         Time::new(narrow(hour)?, part(Field::Minute)?, part(Field::Second)?, narrow(nanos)?).map_err(invalid)
     }
 
-    fn place(&self, local: DateTime, zone: &Zone) -> Result<Timestamp, TimeError> {
+    fn place(&self, local: DateTime, zone: &Zone) -> Instant {
         match self.offset {
-            Some(offset) => offset.to_timestamp(local),
-            None => self.zone.as_ref().unwrap_or(zone).rules().to_timestamp(local),
+            Some(offset) => Instant::at_offset(local, offset),
+            None => Instant::from_local(local, self.zone.as_ref().unwrap_or(zone)),
         }
-        .map_err(invalid)
     }
 }
 

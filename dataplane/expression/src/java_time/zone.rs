@@ -1,8 +1,8 @@
 //! Time zones by their Java ids and their English names.
 
-use super::TimeError;
+use super::{Instant, TimeError};
 use crate::error::excerpt;
-use jiff::Timestamp;
+
 use jiff::tz::{Offset, TimeZone};
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
@@ -41,7 +41,8 @@ impl Zone {
     }
 
     pub fn utc() -> Self {
-        Self { id: "UTC".into(), rules: TimeZone::UTC }
+        static UTC: LazyLock<Zone> = LazyLock::new(|| Zone { id: "UTC".into(), rules: TimeZone::UTC });
+        UTC.clone()
     }
 
     /// The host's zone, as it was when first asked for.
@@ -62,8 +63,8 @@ impl Zone {
     }
 
     /// `CDT`, or `Central Daylight Time` if `long`.
-    pub(super) fn write_name(&self, instant: Timestamp, long: bool, out: &mut String) {
-        let info = self.rules.to_offset_info(instant);
+    pub(super) fn write_name(&self, instant: Instant, long: bool, out: &mut String) {
+        let info = self.rules.to_offset_info(instant.nearest_timestamp());
         let is_offset = self.rules.iana_name().is_none() && self.rules.to_fixed_offset().is_ok();
         let short = if is_offset { self.id() } else { info.abbreviation() };
         let known =

@@ -57,7 +57,10 @@ impl Aggregate {
             }
             (Self::Length, Value::Array(items)) => items.len().into(),
             (Self::Length, Value::Object(members)) => members.len().into(),
-            (Self::Keys, Value::Object(members)) => members.keys().map(String::as_str).collect(),
+            // NiFi prints the keys as a Java set, and flows take that text apart.
+            (Self::Keys, Value::Object(members)) => {
+                format!("[{}]", members.keys().map(String::as_str).collect::<Vec<_>>().join(", ")).into()
+            }
             (Self::Length | Self::Keys, _) => Value::Null,
             (Self::Concat, _) => {
                 items.iter().filter(|item| item.is_string()).chain(spread).map(to_attribute).collect::<String>().into()

@@ -53,9 +53,18 @@ fn write_json(value: &Value, out: &mut String) {
 }
 
 fn write_string(text: &str, out: &mut String) {
-    if text.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
-        let _ = write!(out, "{}", Value::from(text));
-    } else {
-        out.extend(["\"", text, "\""]);
+    out.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\u{8}' => out.push_str(r"\b"),
+            '\t' => out.push_str(r"\t"),
+            '\n' => out.push_str(r"\n"),
+            '\u{c}' => out.push_str(r"\f"),
+            '\r' => out.push_str(r"\r"),
+            ..' ' => _ = write!(out, r"\u{:04X}", u32::from(c)),
+            _ => out.push(c),
+        }
     }
+    out.push('"');
 }
