@@ -25,7 +25,8 @@ impl Listener {
         Listener { socket: Rc::new(socket), accepting: None }
     }
 
-    pub async fn accept(&mut self) -> io::Result<Stream> {
+    /// The socket can go to any thread before it becomes a [`Stream`].
+    pub async fn accept(&mut self) -> io::Result<Socket> {
         let accepting = self.accepting.get_or_insert_with(|| {
             let entry = opcode::Accept::new(fd(&self.socket), std::ptr::null_mut(), std::ptr::null_mut());
             // SAFETY: the entry names only the socket, which is held.
@@ -34,7 +35,7 @@ impl Listener {
         let accepted = accepting.await.0;
         self.accepting = None;
         // SAFETY: the kernel has just made this descriptor for us.
-        Stream::new(unsafe { Socket::from_raw_fd(accepted? as RawFd) })
+        Ok(unsafe { Socket::from_raw_fd(accepted? as RawFd) })
     }
 }
 
@@ -75,7 +76,8 @@ impl Stream {
         poll_fn(|cx| self.poll_sent(cx)).await
     }
 
-    fn new(socket: Socket) -> io::Result<Stream> {
+    /// Takes a socket that is connected.
+    pub fn new(socket: Socket) -> io::Result<Stream> {
         let peer = socket.peer_addr()?.as_socket().ok_or(io::ErrorKind::Unsupported)?;
         socket.set_tcp_nodelay(true)?;
         // Without these, a peer that vanishes or stops reading would hold the socket and its buffers for ever.
@@ -235,7 +237,7 @@ mod tests {
             echo
         });
         block_on(async {
-            let mut stream = Listener::new(server.into()).accept().await.unwrap();
+            let mut stream = Stream::new(Listener::new(server.into()).accept().await.unwrap()).unwrap();
             let mut received = vec![];
             stream.read_to_end(&mut received).await.unwrap();
             stream.write_all(&received).await.unwrap();

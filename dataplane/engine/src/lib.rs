@@ -1,1 +1,36 @@
-//! Shards, queues, sessions and scheduling.
+//! Runs a [`Plan`] on shards: queues, sessions and scheduling.
+//!
+//! Every shard has a partition of every queue and an instance of every component, and touches no lock or shared
+//! atomic for each FlowFile. A commit hands its FlowFiles on at once; only effects outside the node wait for the
+//! flush. Taking a FlowFile changes nothing in storage, so a session that fails, panics or is forgotten loses nothing.
+//!
+//! The engine runs on any [`Host`](penstock_storage::Host): [`runtime`] has the real one.
+
+mod catalog;
+mod component;
+mod context;
+mod engine;
+mod error;
+mod flowfile;
+mod plan;
+mod queue;
+pub mod runtime;
+mod schedule;
+mod session;
+mod shard;
+mod station;
+pub mod status;
+
+pub use catalog::{Catalog, storage_key};
+pub use component::{Driver, Instance, Processor};
+pub use context::{Context, Counter, Permit};
+pub use engine::{Engine, Orphans};
+pub use error::{Error, Result};
+pub use flowfile::{FlowFile, MAX_ATTRIBUTE_BYTES, Origin, Uuids, expression_tag};
+pub use penstock_storage::attributes::Key;
+pub use penstock_storage::content::{Bytes, Content, Reader, Writer};
+pub use penstock_storage::provenance::Kind as Event;
+pub use plan::{
+    Backoff, Behaviour, ComponentPlan, ConnectionPlan, Placement, Plan, Prioritizer, Relationship, Retry, Schedule,
+};
+pub use session::{Commit, Durable, Parked, Session, StateScope};

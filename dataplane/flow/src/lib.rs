@@ -14,7 +14,6 @@ mod nifi;
 mod problem;
 mod reading;
 mod scope;
-mod suggest;
 mod text;
 mod yaml;
 
@@ -23,6 +22,6 @@ pub use nifi::{NifiType, decrypt, write_definition};
 pub use problem::{Kind, Problem};
 pub use reading::{Format, MAX_FILE_BYTES, Reading, read};
 pub use scope::{Scope, scopes};
-pub use suggest::{did_you_mean, suggest};
+pub use penstock_api::{did_you_mean, suggest};
 pub use text::{Place, Text};
 pub use yaml::write as write_yaml;

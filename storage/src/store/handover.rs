@@ -18,8 +18,8 @@ pub struct Parcel {
 }
 
 impl Store {
-    /// Takes FlowFiles out of this shard. Their slots are free once `taken` has been called.
-    pub async fn offer(&self, to: usize, slots: &[Slot], taken: impl FnOnce()) -> Result<Parcel> {
+    /// Takes FlowFiles out of this shard.
+    pub async fn offer(&self, to: usize, slots: &[Slot]) -> Result<Parcel> {
         let bytes = slots.len() * size_of::<u64>();
         self.journal.make_room(bytes).await?;
         let (number, sequence, files) = {
@@ -33,7 +33,6 @@ impl Store {
             table.offers.insert((to, number), records);
             (number, self.journal.append(&offer, bytes), files)
         };
-        taken();
         self.durable(sequence).await;
         Ok(Parcel { from: self.shard as usize, number, files })
     }

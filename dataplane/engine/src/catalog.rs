@@ -1,0 +1,66 @@
+//! The names behind the numbers that storage knows queues and components by.
+
+use crate::Plan;
+use penstock_storage::{Host, Node, QUARANTINE};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Every connection and component that the node has ever run, since provenance outlives them.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Catalog {
+    entries: BTreeMap<u64, Entry>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Entry {
+    id: String,
+    name: String,
+}
+
+/// The number under which storage keeps an id's data. It is part of the disk format.
+pub fn storage_key(id: &str) -> u64 {
+    // The top bit keeps clear of the numbers that storage uses itself.
+    xxhash_rust::xxh3::xxh3_64(id.as_bytes()) | 1 << 63
+}
+
+impl Catalog {
+    /// Names are only for people, so a catalog that cannot be read is an empty one.
+    pub async fn load(node: &Node, host: &dyn Host) -> Catalog {
+        let note = node.load_note(host, NOTE).await.inspect_err(|error| tracing::warn!("{error}"));
+        note.ok().flatten().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    pub fn id(&self, key: u64) -> Option<&str> {
+        self.entries.get(&key).map(|entry| entry.id.as_str())
+    }
+
+    pub fn name(&self, key: u64) -> String {
+        match self.entries.get(&key) {
+            Some(entry) => entry.name.clone(),
+            None if key == QUARANTINE => "quarantine".into(),
+            None => format!("{key:016x}"),
+        }
+    }
+
+    /// Adds a plan's names, and saves them and its source if they are new.
+    pub(crate) async fn adopt(mut self, plan: &Plan, node: &Node, host: &dyn Host) -> penstock_storage::Result<()> {
+        let before = self.clone();
+        let components = plan.components.iter().map(|component| (&component.id, &component.name));
+        for (id, name) in components.chain(plan.connections.iter().map(|connection| (&connection.id, &connection.name)))
+        {
+            self.entries.insert(storage_key(id), Entry { id: id.clone(), name: name.clone() });
+        }
+        let saved = node.load_note(host, FLOW_NOTE).await.ok().flatten();
+        if saved.as_ref().is_some_and(|saved| *saved != plan.source) {
+            tracing::info!("the flow has changed since the last run; its queues and state are kept by id");
+        }
+        if self != before || saved.as_ref() != Some(&plan.source) {
+            node.save_note(host, NOTE, &serde_json::to_vec(&self).expect("plain data")).await?;
+            node.save_note(host, FLOW_NOTE, &plan.source).await?;
+        }
+        Ok(())
+    }
+}
+
+const NOTE: &str = "catalog";
+const FLOW_NOTE: &str = "flow";

@@ -1,0 +1,164 @@
+//! What the shards of a running flow share, and the life of each.
+
+use crate::queue::Gauge;
+use crate::schedule::Turns;
+use crate::shard::{Delivery, Shard};
+use crate::status::{ComponentStatus, ShardStatus};
+use crate::{Catalog, Plan, Result, storage_key};
+use async_channel::{Receiver, Sender};
+use penstock_storage::{Error as StorageError, Host, Node, QUARANTINE, Store, within};
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::time::Duration;
+
+pub struct Engine {
+    pub(crate) node: Arc<Node>,
+    pub(crate) plan: Plan,
+    pub(crate) components: Vec<Common>,
+    pub(crate) gauges: Vec<Arc<Gauge>>,
+    pub(crate) shards: Vec<ShardStatus>,
+    pub(crate) inboxes: Vec<(Sender<Delivery>, Receiver<Delivery>)>,
+    /// Shards that are recovering, and instances of components that have yet to get going.
+    pub(crate) starting: AtomicUsize,
+    pub(crate) quarantined: AtomicU64,
+    /// The node's uptime, as a shard last saw it.
+    pub(crate) uptime_ms: AtomicU64,
+    pub(crate) orphans: Orphans,
+    orphaned: Mutex<BTreeMap<u64, u64>>,
+    barrier: async_lock::Barrier,
+    /// Closed to stop.
+    stop: (Sender<()>, Receiver<()>),
+}
+
+/// What to do with queued FlowFiles whose connection is no longer in the flow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Orphans {
+    #[default]
+    Refuse,
+    Discard,
+}
+
+/// What a component's instances have in common.
+pub(crate) struct Common {
+    pub turns: Turns,
+    pub permits: Arc<async_lock::Semaphore>,
+    pub objects: Mutex<HashMap<TypeId, Weak<dyn Any + Send + Sync>>>,
+    pub status: ComponentStatus,
+}
+
+impl Engine {
+    pub fn new(node: Arc<Node>, plan: Plan, orphans: Orphans) -> Arc<Engine> {
+        let shards = node.shards();
+        let common = |component: &crate::ComponentPlan| Common {
+            turns: Turns::default(),
+            permits: Arc::new(async_lock::Semaphore::new(component.concurrent_tasks.max(1))),
+            objects: Mutex::default(),
+            status: ComponentStatus::new(shards),
+        };
+        Arc::new(Engine {
+            components: plan.components.iter().map(common).collect(),
+            gauges: plan.connections.iter().map(|_| Arc::new(Gauge::new(shards))).collect(),
+            shards: (0..shards).map(|_| ShardStatus::default()).collect(),
+            inboxes: (0..shards).map(|_| async_channel::unbounded()).collect(),
+            starting: shards.into(),
+            quarantined: 0.into(),
+            uptime_ms: 0.into(),
+            orphaned: Mutex::default(),
+            barrier: async_lock::Barrier::new(shards),
+            stop: async_channel::bounded(1),
+            node,
+            plan,
+            orphans,
+        })
+    }
+
+    pub fn node(&self) -> &Arc<Node> {
+        &self.node
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Asks every shard to stop.
+    pub fn stop(&self) {
+        self.stop.0.close();
+    }
+
+    /// Recovers a shard and runs it until it is stopped, when its components get `grace` to finish what they do.
+    /// Every shard must be run at once. If one fails, the others may never return.
+    pub async fn run_shard(self: Arc<Self>, host: Rc<dyn Host>, index: usize, grace: Duration) -> Result<()> {
+        let store = Store::start(host.clone(), self.node.clone(), index).await?;
+        let (shard, strays) = Shard::new(self.clone(), host.clone(), store.clone(), index);
+        for (queue, waiting) in &strays {
+            match *queue {
+                QUARANTINE => drop(self.quarantined.fetch_add(crate::queue::count(waiting), Relaxed)),
+                queue => *lock(&self.orphaned).entry(queue).or_default() += crate::queue::count(waiting),
+            }
+        }
+        self.barrier.wait().await;
+        if index == 0 {
+            let catalog = Catalog::load(&self.node, &*host).await;
+            self.check_orphans(&catalog)?;
+            catalog.adopt(&self.plan, &self.node, &*host).await?;
+        }
+        self.barrier.wait().await;
+        shard.discard_orphans(strays).await?;
+
+        let stations = shard.start();
+        self.starting.fetch_sub(1, Relaxed);
+        let _ = self.stop.1.recv().await;
+        stations.iter().for_each(|station| station.stop());
+        let finished = async {
+            for station in &stations {
+                station.finished().await;
+            }
+        };
+        if within(&*host, grace, finished).await.is_none() {
+            for station in stations.iter().filter(|station| station.is_running()) {
+                tracing::warn!(component = station.plan().name, "did not stop in time; what it had taken stays queued");
+            }
+        }
+        // Everything acknowledged is durable already, so a journal with no room need not keep the node up.
+        within(&*host, grace, store.seal()).await.transpose()?;
+        Ok(())
+    }
+
+    fn check_orphans(&self, catalog: &Catalog) -> Result<(), StorageError> {
+        let describe = |(queue, count): (&u64, &u64)| match (catalog.name(*queue), catalog.id(*queue)) {
+            (name, Some(id)) if id != name => format!("\n  {count} in {name} (id: {id})"),
+            (name, _) => format!("\n  {count} in {name}"),
+        };
+        let list: String = lock(&self.orphaned).iter().map(describe).collect();
+        match self.orphans {
+            _ if list.is_empty() => {}
+            Orphans::Discard => tracing::warn!("discarding the FlowFiles of connections that are gone:{list}"),
+            Orphans::Refuse => {
+                return Err(StorageError::Refused(format!(
+                    "the flow no longer has these connections, which hold FlowFiles:{list}\n\
+                     Put each back, give its id to the route that should take over (`id:`), \
+                     or drop the FlowFiles with --discard-orphans"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The slot that a key's state and FlowFiles belong to. It is part of the disk format.
+    pub(crate) fn slot_of(key: &str) -> u8 {
+        storage_key(key) as u8
+    }
+
+    pub(crate) fn owner_of(&self, slot: u8) -> usize {
+        usize::from(slot) % self.node.shards()
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    // What these locks guard is whole between statements, and a component's panic must not spread.
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

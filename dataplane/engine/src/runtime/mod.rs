@@ -1,0 +1,86 @@
+//! The real machine: one pinned glommio executor for each shard, with Penstock's own io_uring beside it.
+
+mod diagnosis;
+mod host;
+pub mod offload;
+mod watchdog;
+
+pub use diagnosis::check_io_uring;
+
+use crate::{Engine, Error, Orphans, Plan, Result};
+use glommio::{LocalExecutorBuilder, Placement};
+use host::RealHost;
+use penstock_storage::{Config, Host, Node};
+use std::rc::Rc;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+/// A node whose shards have been started. They recover in the background: see [`Engine::health`].
+pub struct Running {
+    pub engine: Arc<Engine>,
+    outcomes: async_channel::Receiver<Result<()>>,
+}
+
+impl Running {
+    /// Once stopped, components get `grace` to finish what they are doing.
+    pub fn start(config: Config, plan: Plan, orphans: Orphans, grace: Duration) -> Result<Running> {
+        let node = block_on(async move |host| Node::open(&*host, config).await)??;
+        let engine = Engine::new(node, plan, orphans);
+        let (report, outcomes) = async_channel::unbounded();
+        for index in 0..engine.node.shards() {
+            let (engine, report, cpu) = (engine.clone(), report.clone(), cpus()[index % cpus().len()]);
+            let shard = move || {
+                let run = async move |host| engine.run_shard(host, index, grace).await;
+                let outcome =
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| execute(Placement::Fixed(cpu), run)));
+                let _ = report.try_send(
+                    outcome.unwrap_or_else(|_| Err(Error::retry(format_args!("shard {index} panicked")))).flatten(),
+                );
+            };
+            std::thread::Builder::new().name(format!("shard-{index}")).stack_size(STACK_BYTES).spawn(shard)?;
+        }
+        Ok(Running { engine, outcomes })
+    }
+
+    /// Waits until every shard has stopped, or one has failed. After a failure the process must exit.
+    pub async fn finished(&self) -> Result<()> {
+        while let Ok(outcome) = self.outcomes.recv().await {
+            outcome?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs a task on a real host, on a thread of its own, and waits for it.
+pub fn block_on<T: Send + 'static>(task: impl AsyncFnOnce(Rc<dyn Host>) -> T + Send + 'static) -> Result<T> {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| execute(Placement::Unbound, task))?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// The CPUs that the process may use, as they were before any thread was pinned.
+pub fn cpus() -> &'static [usize] {
+    static CPUS: LazyLock<Vec<usize>> = LazyLock::new(|| match rustix::thread::sched_getaffinity(None) {
+        Ok(allowed) => (0..rustix::thread::CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)).collect(),
+        Err(_) => vec![0],
+    });
+    &CPUS
+}
+
+/// Parsers recurse as deeply as their limits allow. Only the part that is used takes memory.
+const STACK_BYTES: usize = 16 << 20;
+
+fn execute<T>(placement: Placement, task: impl AsyncFnOnce(Rc<dyn Host>) -> T) -> Result<T> {
+    /// The longest that finished I/O waits for a busy shard.
+    const PREEMPT: Duration = Duration::from_micros(500);
+    cpus();
+    check_io_uring().map_err(Error::retry)?;
+    // The watchdog comes first, since an executor can fall asleep before its first task.
+    let watch = watchdog::Watch::begin();
+    let builder = LocalExecutorBuilder::new(placement).preempt_timer(PREEMPT).io_memory(64 << 10);
+    let executor = builder.make().map_err(|error| Error::retry(diagnosis::explain(&error.into())))?;
+    let host = Rc::new(RealHost::new());
+    Ok(watch.run(&executor, async {
+        host.spawn(Box::pin(host::turn_ring(watch.activity())));
+        task(host).await
+    }))
+}

@@ -1,0 +1,54 @@
+//! The pool for work that blocks or needs tokio. It starts on first use.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::{AbortHandle, JoinHandle};
+
+/// For libraries that need to be made inside a tokio runtime.
+pub fn handle() -> &'static Handle {
+    static POOL: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(super::cpus().len().div_ceil(4)).max_blocking_threads(64).thread_name("offload");
+        builder.on_thread_start(unpin).enable_all().build().expect("the offload pool can be started")
+    });
+    POOL.handle()
+}
+
+/// Whether this thread is waiting for the pool. A virtual clock must not move on meanwhile.
+pub fn is_busy() -> bool {
+    WAITING.get() > 0
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    wait(handle().spawn_blocking(work)).await
+}
+
+pub(crate) async fn run<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> T {
+    wait(handle().spawn(future)).await
+}
+
+/// A thread inherits the one CPU of the shard that started it.
+pub(super) fn unpin() {
+    let mut all = rustix::thread::CpuSet::new();
+    super::cpus().iter().for_each(|cpu| all.set(*cpu));
+    // If this is refused, the thread only shares its CPU.
+    let _ = rustix::thread::sched_setaffinity(None, &all);
+}
+
+thread_local! {
+    static WAITING: Cell<usize> = const { Cell::new(0) };
+}
+
+async fn wait<T>(task: JoinHandle<T>) -> T {
+    struct Waiting(AbortHandle);
+    impl Drop for Waiting {
+        fn drop(&mut self) {
+            self.0.abort();
+            WAITING.set(WAITING.get() - 1);
+        }
+    }
+    WAITING.set(WAITING.get() + 1);
+    let _waiting = Waiting(task.abort_handle());
+    task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}

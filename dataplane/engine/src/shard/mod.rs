@@ -1,0 +1,154 @@
+//! One shard: its store, its queues, and the tasks that look after them.
+
+mod courier;
+mod pager;
+mod sweeper;
+
+pub(crate) use courier::Delivery;
+pub(crate) use sweeper::Reason;
+
+use crate::engine::lock;
+use crate::queue::{Entry, Queue};
+use crate::station::Station;
+use crate::status::{self, ShardReport};
+use crate::{Engine, Uuids};
+use courier::Outbox;
+use penstock_storage::{Host, Limits, Signal, Store, Waiting};
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+pub(crate) struct Shard {
+    pub engine: Arc<Engine>,
+    pub host: Rc<dyn Host>,
+    pub store: Rc<Store>,
+    pub index: usize,
+    pub limits: Limits,
+    pub uuids: Uuids,
+    /// By place in the plan.
+    pub queues: Vec<Rc<Queue>>,
+    /// For each component: its input or its room downstream may have changed.
+    pub wakers: Vec<Rc<Signal>>,
+    pub report: Rc<RefCell<ShardReport>>,
+    /// A queue may have too much or too little in memory.
+    paging: Signal,
+    /// Memory is over its budget, and the pager can do something about it.
+    is_swapping: Cell<bool>,
+    /// By the shard that they go to.
+    outboxes: Vec<Outbox>,
+    unwanted: RefCell<Vec<(usize, Entry, Reason)>>,
+    sweeping: Signal,
+}
+
+impl Shard {
+    /// Also gives what the store holds in queues that the plan lacks.
+    pub fn new(
+        engine: Arc<Engine>,
+        host: Rc<dyn Host>,
+        store: Rc<Store>,
+        index: usize,
+    ) -> (Rc<Shard>, Vec<(u64, Waiting)>) {
+        let wakers: Vec<Rc<Signal>> = engine.plan.components.iter().map(|_| Rc::default()).collect();
+        let queues = engine.plan.connections.iter().enumerate().map(|(place, plan)| {
+            let ends = [wakers[plan.source].clone(), wakers[plan.destination].clone()];
+            Rc::new(Queue::new(place, plan, engine.gauges[place].clone(), index, ends))
+        });
+        let queues: Vec<_> = queues.collect();
+        let by_key: HashMap<u64, &Rc<Queue>> = queues.iter().map(|queue| (queue.key, queue)).collect();
+        let mut strays = vec![];
+        for (key, waiting) in store.waiting() {
+            match (by_key.get(&key), waiting) {
+                (Some(queue), Waiting::File(slot)) => {
+                    let record = store.record(slot);
+                    queue.push(Entry::new(slot, &record, 0), &record);
+                }
+                (Some(queue), Waiting::Block(block)) => queue.push_block(block),
+                (None, waiting) => strays.push((key, waiting)),
+            }
+        }
+        let shard = Shard {
+            limits: *engine.node.limits(),
+            uuids: Uuids::of(&engine.node),
+            outboxes: (0..engine.node.shards()).map(|_| Outbox::default()).collect(),
+            engine,
+            host,
+            store,
+            index,
+            queues,
+            wakers,
+            report: Rc::default(),
+            paging: Signal::default(),
+            is_swapping: Cell::new(false),
+            unwanted: RefCell::default(),
+            sweeping: Signal::default(),
+        };
+        (Rc::new(shard), strays)
+    }
+
+    pub fn start(self: &Rc<Self>) -> Vec<Rc<Station>> {
+        let report = self.report.clone();
+        self.store.observe_flushes(move |latency, bytes| {
+            let report = &mut *report.borrow_mut();
+            status::record(&mut report.flush_latency, latency);
+            report.journal_bytes += bytes as u64;
+        });
+        self.host.spawn(Box::pin(self.clone().page()));
+        self.host.spawn(Box::pin(self.clone().sweep()));
+        self.host.spawn(Box::pin(self.clone().receive_deliveries()));
+        self.host.spawn(Box::pin(self.clone().publish_report()));
+        for to in (0..self.outboxes.len()).filter(|to| *to != self.index) {
+            self.host.spawn(Box::pin(self.clone().deliver(to)));
+        }
+        Station::start_all(self)
+    }
+
+    #[inline]
+    pub fn uptime_ms(&self, now: Duration) -> u64 {
+        self.engine.node.uptime_at(now)
+    }
+
+    /// The next FlowFile of a queue that may be worked on. It stays counted until it is released.
+    #[inline]
+    pub fn pop(&self, queue: &Queue, uptime_ms: u64) -> Option<Entry> {
+        loop {
+            let entry = queue.lanes.borrow_mut().pop(uptime_ms, self.limits.queue_resident_bytes / 2)?;
+            if !queue.has_expired(&entry, uptime_ms) {
+                return Some(entry);
+            }
+            self.dispose(queue.index, entry, Reason::Expired);
+        }
+    }
+
+    #[inline]
+    pub fn is_ready(&self, queue: &Queue, uptime_ms: u64) -> bool {
+        self.check_paging(queue);
+        queue.lanes.borrow_mut().is_ready(uptime_ms, self.limits.queue_resident_bytes / 2)
+    }
+
+    /// Returns a FlowFile that was taken, unless reading it has shown damage.
+    pub fn put_back(&self, queue: usize, entry: Entry) {
+        let record = self.store.record(entry.slot);
+        if record.content.is_damaged() {
+            self.dispose(queue, entry, Reason::Damaged);
+        } else {
+            self.queues[queue].put_back(entry, &record);
+        }
+    }
+
+    async fn publish_report(self: Rc<Self>) {
+        let mut published = None;
+        loop {
+            let uptime_ms = self.uptime_ms(self.host.now());
+            self.engine.uptime_ms.store(uptime_ms, Relaxed);
+            let journal_bytes = self.report.borrow().journal_bytes;
+            if published.replace(journal_bytes) != Some(journal_bytes) {
+                self.report.borrow_mut().resident_bytes = self.store.resident_bytes() as u64;
+                lock(&self.engine.shards[self.index].0).clone_from(&self.report.borrow());
+            }
+            self.host.sleep(Duration::from_millis(250)).await;
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! A component's place on one shard: its queues, its routes, and the task that keeps it running.
+
+use crate::engine::{Common, lock};
+use crate::error::Cause;
+use crate::queue::Queue;
+use crate::session::Work;
+use crate::shard::Shard;
+use crate::status::{Bulletin, Tally};
+use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result, storage_key};
+use futures_lite::FutureExt;
+use penstock_storage::{Route, Signal};
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+pub(crate) struct Station {
+    pub shard: Rc<Shard>,
+    index: usize,
+    pub key: u64,
+    pub behaviour: Behaviour,
+    pub inputs: Vec<Rc<Queue>>,
+    pub outputs: Vec<Rc<Queue>>,
+    /// For each relationship and last for removal, one route for each connection, or one that drops.
+    routes: Vec<Vec<Rc<Route>>>,
+    /// Inputs take turns.
+    pub next_input: Cell<usize>,
+    /// Set when a turn to call out was refused.
+    pub turn_at: Cell<Option<Duration>>,
+    pub key_of: RefCell<Option<KeyOf>>,
+    pub idle_work: RefCell<Vec<Box<Work>>>,
+    pub is_stopping: Cell<bool>,
+    pub stopping: Signal,
+    tasks: Cell<usize>,
+    task_ended: Signal,
+    /// When the last bulletin was logged, and how many have not been since.
+    logged: Cell<(Option<Duration>, u64)>,
+}
+
+pub(crate) type KeyOf = Rc<dyn Fn(&FlowFile) -> Result<Option<String>>>;
+
+impl Station {
+    pub fn start_all(shard: &Rc<Shard>) -> Vec<Rc<Station>> {
+        let plan = &shard.engine.plan;
+        let mut queues = vec![(vec![], vec![]); plan.components.len()];
+        for queue in &shard.queues {
+            queues[queue.plan.destination].0.push(queue.clone());
+            queues[queue.plan.source].1.push(queue.clone());
+        }
+        let stations = queues.into_iter().enumerate().filter_map(|(index, (inputs, outputs))| {
+            let component = &plan.components[index];
+            let station = Rc::new(Station {
+                shard: shard.clone(),
+                index,
+                key: storage_key(&component.id),
+                behaviour: component.behaviour.clone()?,
+                routes: routes(component, &outputs),
+                inputs,
+                outputs,
+                next_input: Cell::new(0),
+                turn_at: Cell::default(),
+                key_of: RefCell::default(),
+                idle_work: RefCell::default(),
+                is_stopping: Cell::new(false),
+                stopping: Signal::default(),
+                tasks: Cell::new(0),
+                task_ended: Signal::default(),
+                logged: Cell::default(),
+            });
+            let home = shard.engine.owner_of(station.home_slot());
+            if station.behaviour.placement == Placement::OneShard && home != shard.index {
+                station.spawn(station.clone().forward(home));
+            } else {
+                shard.engine.starting.fetch_add(1, Relaxed);
+                station.spawn(station.clone().supervise());
+            }
+            Some(station)
+        });
+        stations.collect()
+    }
+
+    #[inline]
+    pub fn plan(&self) -> &ComponentPlan {
+        &self.shard.engine.plan.components[self.index]
+    }
+
+    #[inline]
+    pub fn common(&self) -> &Common {
+        &self.shard.engine.components[self.index]
+    }
+
+    #[inline]
+    pub fn tally(&self) -> &Tally {
+        &self.common().status.tallies[self.shard.index]
+    }
+
+    #[inline]
+    pub fn waker(&self) -> &Signal {
+        &self.shard.wakers[self.index]
+    }
+
+    pub fn home_slot(&self) -> u8 {
+        Engine::slot_of(&self.plan().id)
+    }
+
+    /// There is at least one.
+    #[inline]
+    pub fn routes(&self, to: Relationship) -> &[Rc<Route>] {
+        let index = if to == Relationship::REMOVE { self.routes.len() - 1 } else { usize::from(to.0) };
+        &self.routes[index]
+    }
+
+    pub fn loops_back(&self, to: Relationship) -> bool {
+        let leads_here = |route: &Rc<Route>| self.inputs.iter().any(|queue| Some(queue.key) == route.queue);
+        self.routes(to).iter().any(leads_here)
+    }
+
+    /// How many FlowFiles the component may put out now. A connection to itself never holds it.
+    #[inline]
+    pub fn room(&self, now: Duration) -> u64 {
+        let onward = self.outputs.iter().filter(|queue| queue.plan.destination != self.index);
+        onward.map(|queue| queue.room(now)).min().unwrap_or(u64::MAX)
+    }
+
+    pub fn stop(&self) {
+        self.is_stopping.set(true);
+        self.stopping.notify();
+        self.waker().notify();
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.tasks.get() > 0
+    }
+
+    pub async fn finished(&self) {
+        self.task_ended.until(|| !self.is_running()).await;
+    }
+
+    /// A panic in the task rolls back its sessions and ends it, and nothing else.
+    pub fn spawn(self: &Rc<Self>, task: impl Future<Output = ()> + 'static) {
+        let station = self.clone();
+        self.tasks.set(self.tasks.get() + 1);
+        self.shard.host.spawn(Box::pin(async move {
+            if let Err(panic) = AssertUnwindSafe(task).catch_unwind().await {
+                station.bulletin(true, format_args!("a task panicked: {}", describe(&*panic)));
+            }
+            station.tasks.set(station.tasks.get() - 1);
+            station.task_ended.notify();
+        }));
+    }
+
+    /// Keeps a message for the operator, and logs it unless the component has only just logged another.
+    pub fn bulletin(&self, is_error: bool, message: impl std::fmt::Display) {
+        const KEPT: usize = 5;
+        self.tally().errors.add(is_error.into());
+        let (now, (logged_at, skipped)) = (self.shard.host.now(), self.logged.get());
+        if logged_at.is_some_and(|at| now < at + Duration::from_secs(1)) {
+            self.logged.set((logged_at, skipped + 1));
+            if skipped >= KEPT as u64 {
+                return;
+            }
+        } else {
+            self.logged.set((Some(now), 0));
+            let (component, unlogged) = (&self.plan().name, (skipped > 0).then_some(skipped));
+            if is_error {
+                tracing::error!(component, unlogged, "{message}");
+            } else {
+                tracing::warn!(component, unlogged, "{message}");
+            }
+        }
+        let mut bulletins = lock(&self.common().status.bulletins);
+        if bulletins.len() == KEPT {
+            bulletins.pop_front();
+        }
+        bulletins.push_back(Bulletin { wall_ms: self.shard.host.wall_ms(), is_error, message: message.to_string() });
+    }
+
+    /// Runs the component, and again after each failure.
+    async fn supervise(self: Rc<Self>) {
+        const FIRST_PAUSE: Duration = Duration::from_millis(20);
+        let (cx, failure) = (Context::new(self.clone()), &self.common().status.failure);
+        // It has got going once it first waits, by when a listener has its socket.
+        let is_starting = Cell::new(true);
+        let got_going = || {
+            if is_starting.replace(false) {
+                lock(failure).take();
+                self.shard.engine.starting.fetch_sub(1, Relaxed);
+            }
+        };
+        let mut pause = FIRST_PAUSE;
+        while !self.is_stopping.get() {
+            let began = self.shard.host.now();
+            let mut run =
+                pin!(AssertUnwindSafe(async { (self.behaviour.build)()?.run(cx.clone()).await }).catch_unwind());
+            let outcome = poll_fn(|task| {
+                let poll = run.as_mut().poll(task);
+                poll.is_pending().then(got_going);
+                poll
+            });
+            let error = match outcome.await {
+                Ok(Err(error)) if error.cause() != Cause::Stopped => error,
+                Ok(_) => break,
+                Err(panic) => {
+                    got_going();
+                    let message = format!("stopped by a panic: {}", describe(&*panic));
+                    self.bulletin(true, &message);
+                    *lock(failure) = Some(message);
+                    return self.stop();
+                }
+            };
+            self.bulletin(true, &error);
+            if is_starting.get() {
+                *lock(failure) = Some(error.to_string());
+            }
+            let longest = self.plan().yield_duration.max(Duration::from_secs(1));
+            pause = if self.shard.host.now() > began + longest { FIRST_PAUSE } else { longest.min(2 * pause) };
+            cx.pause(pause).await;
+        }
+        got_going();
+    }
+
+    /// Sends all input to the one shard that runs the component.
+    async fn forward(self: Rc<Self>, home: usize) {
+        let (shard, cx) = (&self.shard, Context::new(self.clone()));
+        while !self.is_stopping.get() {
+            // Penalties are for the home shard to wait out.
+            let uptime_ms = shard.uptime_ms(shard.host.now());
+            for queue in &self.inputs {
+                let next = || shard.can_hand_over().then(|| queue.lanes.borrow_mut().pop(u64::MAX, 0))?;
+                for entry in std::iter::from_fn(next) {
+                    shard.hand_over(home, queue.index, entry);
+                }
+                shard.is_ready(queue, uptime_ms);
+            }
+            let retry_at = (!shard.can_hand_over()).then(|| shard.host.now() + Duration::from_millis(2));
+            cx.wait(retry_at).await;
+        }
+    }
+}
+
+fn routes(component: &ComponentPlan, outputs: &[Rc<Queue>]) -> Vec<Vec<Rc<Route>>> {
+    let names = component.relationships.iter().map(String::as_str).chain([""]);
+    let routes = names.zip(0..).map(|(name, index)| {
+        let route = |queue, target| Rc::new(Route { queue, relationship: name.into(), target });
+        let connected = outputs.iter().filter(|queue| queue.plan.relationships.contains(&Relationship(index)));
+        let routes: Vec<_> = connected.map(|queue| route(Some(queue.key), queue.index)).collect();
+        if routes.is_empty() { vec![route(None, 0)] } else { routes }
+    });
+    routes.collect()
+}
+
+fn describe(panic: &(dyn Any + Send)) -> &str {
+    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}
