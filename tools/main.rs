@@ -1,1 +1,33 @@
-fn main() {}
+//! The `penstock` binary: the command line, with the bundles that its Cargo features choose.
+
+use penstock_api::Registry;
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+macro_rules! registry {
+    ($($feature:literal => $bundle:ident),* $(,)?) => {{
+        let mut registry = Registry::default();
+        $(
+            #[cfg(feature = $feature)]
+            registry.bundles.push(&$bundle::BUNDLE);
+            #[cfg(not(feature = $feature))]
+            registry.absent.push(penstock_tools::absent_bundle($feature, include_str!("../docs/components/README.md")));
+        )*
+        registry
+    }};
+}
+
+fn main() -> ExitCode {
+    penstock_tools::main(&registry![
+        "attributes" => penstock_attributes,
+        "content" => penstock_content,
+        "documents" => penstock_documents,
+        "files" => penstock_files,
+        "network" => penstock_network,
+        "programs" => penstock_programs,
+        "text" => penstock_text,
+        "tls" => penstock_tls,
+    ])
+}

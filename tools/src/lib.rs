@@ -1,1 +1,118 @@
-//! Penstock's command line.
+//! Penstock's command line, one module a subcommand. A binary with other bundles needs only a `main` that calls this.
+
+mod components;
+mod convert;
+mod doctor;
+mod expr;
+mod flow_file;
+mod inspect;
+mod logging;
+mod run;
+mod settings;
+mod validate;
+
+pub use components::absent_bundle;
+
+use clap::{Parser, Subcommand};
+use penstock_api::Registry;
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+/// Exit codes: 0 for success, 1 for a failed check or run, 2 for wrong usage.
+pub fn main(registry: &Registry) -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(*args, registry),
+        Command::Validate(args) => validate::run(&args, registry),
+        Command::Convert(args) => convert::run(&args, registry),
+        Command::Expr(args) => expr::run(&args),
+        Command::Components(args) => components::run(&args, registry),
+        Command::Inspect(args) => inspect::run(*args),
+        Command::Doctor(args) => doctor::run(*args),
+        Command::Bench(args) => match penstock_load::run(*args) {
+            Ok(outcome) => return outcome.exit_code().into(),
+            Err(error) => Err(Failure { code: error.exit_code(), message: error.to_string() }),
+        },
+    };
+    let Err(Failure { code, message }) = outcome else { return ExitCode::SUCCESS };
+    if !message.is_empty() {
+        eprintln!("penstock: {message}");
+    }
+    code.into()
+}
+
+/// Runs Apache NiFi dataflows, durably, on a thread-per-core io_uring engine.
+#[derive(Parser)]
+#[command(name = "penstock", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a flow in the foreground, until SIGTERM or Ctrl-C
+    Run(Box<run::Args>),
+    /// Check a flow without running it, and report every problem
+    Validate(validate::Args),
+    /// Write a flow as Penstock's YAML, or as a flow definition that NiFi imports
+    Convert(convert::Args),
+    /// Evaluate NiFi Expression Language
+    Expr(expr::Args),
+    /// List the component types, or describe one
+    Components(components::Args),
+    /// Look into, verify, repair or export the data of a stopped node
+    Inspect(Box<inspect::Args>),
+    /// Check that this machine suits Penstock, and say what to change
+    Doctor(Box<doctor::Args>),
+    /// Send load to an HTTP, TCP or syslog listener, and measure it
+    Bench(Box<penstock_load::Args>),
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+struct Failure {
+    code: u8,
+    /// Empty if the output has said it all.
+    message: String,
+}
+
+impl Failure {
+    const REPORTED: Failure = Failure { code: 1, message: String::new() };
+
+    fn new(message: impl Display) -> Failure {
+        Failure { code: 1, message: message.to_string() }
+    }
+
+    fn usage(message: impl Display) -> Failure {
+        Failure { code: 2, message: message.to_string() }
+    }
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Failure {
+        // A reader such as `head` has had enough.
+        if error.kind() == ErrorKind::BrokenPipe {
+            Failure { code: 0, message: String::new() }
+        } else {
+            Failure::new(error)
+        }
+    }
+}
+
+impl From<penstock_engine::Error> for Failure {
+    fn from(error: penstock_engine::Error) -> Failure {
+        Failure::new(error)
+    }
+}
+
+impl From<penstock_storage::Error> for Failure {
+    fn from(error: penstock_storage::Error) -> Failure {
+        Failure::new(error)
+    }
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}

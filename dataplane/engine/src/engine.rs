@@ -28,6 +28,7 @@ pub struct Engine {
     /// The node's uptime, as a shard last saw it.
     pub(crate) uptime_ms: AtomicU64,
     pub(crate) orphans: Orphans,
+    pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<()>>>>,
     orphaned: Mutex<BTreeMap<u64, u64>>,
     barrier: async_lock::Barrier,
     /// Closed to stop.
@@ -67,6 +68,7 @@ impl Engine {
             starting: shards.into(),
             quarantined: 0.into(),
             uptime_ms: 0.into(),
+            gates: Mutex::default(),
             orphaned: Mutex::default(),
             barrier: async_lock::Barrier::new(shards),
             stop: async_channel::bounded(1),

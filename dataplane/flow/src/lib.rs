@@ -8,6 +8,7 @@ pub mod model;
 pub mod parameters;
 
 mod choices;
+mod compile;
 mod document;
 mod integrity;
 mod nifi;
@@ -17,11 +18,12 @@ mod scope;
 mod text;
 mod yaml;
 
+pub use compile::{Compiled, Environment, compile};
 pub use model::Flow;
 pub use nifi::{NifiType, decrypt, write_definition};
+pub use penstock_api::{did_you_mean, suggest};
 pub use problem::{Kind, Problem};
 pub use reading::{Format, MAX_FILE_BYTES, Reading, read};
 pub use scope::{Scope, scopes};
-pub use penstock_api::{did_you_mean, suggest};
 pub use text::{Place, Text};
 pub use yaml::write as write_yaml;

@@ -39,6 +39,8 @@ pub struct Store {
     table: RefCell<Table>,
     scratch: RefCell<(Commit, Packer)>,
     next_id: Cell<u64>,
+    /// Lower ids were given out before this start.
+    first_id: u64,
 }
 
 /// A FlowFile that is in memory. It keeps its slot until it is dropped, swapped out or handed over.
@@ -118,6 +120,11 @@ impl Store {
         }
         self.next_id.set(id + 1);
         id
+    }
+
+    /// Whether an id was given out before this start of the node.
+    pub fn is_recovered(&self, id: u64) -> bool {
+        id < self.first_id
     }
 
     pub fn writer(&self) -> Writer {

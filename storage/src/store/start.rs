@@ -12,6 +12,7 @@ use crate::{Host, Node, Result};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 /// Where starting shards meet.
@@ -73,6 +74,7 @@ impl Store {
             table: RefCell::new(table),
             scratch: RefCell::default(),
             next_id: Cell::new(0),
+            first_id: node.id_ceiling.load(Relaxed),
         });
         let checkpoint = store.checkpoint().await?;
         exchange.barrier.wait().await;

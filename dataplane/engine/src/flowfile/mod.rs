@@ -134,6 +134,11 @@ impl FlowFile {
         self.uuid.get_or_init(|| self.cx.station().shard.uuids.format(self.id()).into())
     }
 
+    /// Whether it was made before this start of the node, so that a crash may have cut its delivery short.
+    pub fn is_recovered(&self) -> bool {
+        self.cx.station().shard.store.is_recovered(self.id())
+    }
+
     /// Milliseconds since 1970.
     pub fn entered_wall_ms(&self) -> i64 {
         self.record.entered_wall_ms

@@ -8,10 +8,20 @@ pub(crate) struct Gauge(Vec<Level>);
 #[derive(Default)]
 #[repr(align(128))]
 pub(crate) struct Level {
-    pub count: Owned,
+    /// How many FlowFiles have ever entered and left.
+    pub entered: Owned,
+    pub left: Owned,
     pub bytes: Owned,
     pub swapped: Owned,
     pub expired: Owned,
+}
+
+impl Level {
+    #[inline]
+    pub fn count(&self) -> u64 {
+        let left = self.left.get();
+        self.entered.get() - left
+    }
 }
 
 impl Gauge {
@@ -30,7 +40,7 @@ impl Gauge {
 
     pub fn total(&self) -> QueueReport {
         self.0.iter().fold(QueueReport::default(), |sum, level| QueueReport {
-            count: sum.count + level.count.get(),
+            count: sum.count + level.count(),
             bytes: sum.bytes + level.bytes.get(),
             swapped: sum.swapped + level.swapped.get(),
             expired: sum.expired + level.expired.get(),

@@ -98,13 +98,13 @@ impl Queue {
     /// Adds a FlowFile at the back. The caller tells the consumer, once for a batch.
     #[inline]
     pub fn push(&self, entry: Entry, record: &Record) {
-        self.level().count.add(1);
+        self.level().entered.add(1);
         self.level().bytes.add(entry.size);
         self.lanes.borrow_mut().push(entry, self.rank(record));
     }
 
     pub fn push_block(&self, block: Block) {
-        self.level().count.add(block.count.into());
+        self.level().entered.add(block.count.into());
         self.level().swapped.add(block.count.into());
         self.level().bytes.add(block.content_bytes);
         self.lanes.borrow_mut().push_block(block);
@@ -119,7 +119,7 @@ impl Queue {
     /// Stops counting FlowFiles that were taken. The caller tells the producer.
     #[inline]
     pub fn release(&self, count: u64, bytes: u64) {
-        self.level().count.subtract(count);
+        self.level().left.add(count);
         self.level().bytes.subtract(bytes);
     }
 
@@ -147,7 +147,7 @@ impl Queue {
     #[inline]
     pub fn room(&self, now: Duration) -> u64 {
         const VALID_FOR: Duration = Duration::from_millis(2);
-        let (count, bytes, allowance) = (self.level().count.get(), self.level().bytes.get(), self.allowance.get());
+        let (count, bytes, allowance) = (self.level().count(), self.level().bytes.get(), self.allowance.get());
         if count < allowance.count && bytes < allowance.bytes && now < allowance.until {
             return allowance.room.min(allowance.count - count);
         }

@@ -39,7 +39,7 @@ impl Shard {
 
     /// Passes part of a queue to the shard that has least of it, if that is much less.
     pub fn share(&self, queue: &Queue, uptime_ms: u64) {
-        let count_on = |shard: &usize| queue.gauge.level(*shard).count.get() as usize;
+        let count_on = |shard: &usize| queue.gauge.level(*shard).count() as usize;
         let idle = (0..self.outboxes.len()).filter(|to| *to != self.index && self.outboxes[*to].bytes.get() == 0);
         let Some(to) = idle.min_by_key(count_on) else { return };
         let (mine, theirs) = (queue.lanes.borrow().window_count(), count_on(&to));

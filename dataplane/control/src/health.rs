@@ -1,0 +1,37 @@
+//! `/health`.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use penstock_engine::Engine;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// Damage and a full disk leave it at 200, since a restart cures neither. The body names them.
+pub async fn node(State(engine): State<Arc<Engine>>) -> (StatusCode, Json<Value>) {
+    let health = engine.health();
+    let is_sound =
+        health.is_accepting && health.failing.is_empty() && health.damage.is_empty() && health.quarantined == 0;
+    let suspect: Vec<_> = engine
+        .disk_usage()
+        .volumes
+        .into_iter()
+        .filter(|volume| volume.2)
+        .map(|volume| volume.0.display().to_string())
+        .collect();
+    let failing = health.failing.iter().map(|(component, cause)| json!({ "component": component, "cause": cause }));
+    let body = json!({
+        "status": if !health.is_ready { "starting" } else if is_sound && suspect.is_empty() { "ok" } else { "degraded" },
+        "accepting": health.is_accepting,
+        "failing": failing.collect::<Vec<_>>(),
+        "failed_volumes": suspect,
+        "damage": health.damage,
+        "quarantined": health.quarantined,
+    });
+    (if health.is_ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(body))
+}
+
+/// As in NiFi, a node that is in no cluster is unavailable to one.
+pub async fn cluster() -> (StatusCode, &'static str) {
+    (StatusCode::SERVICE_UNAVAILABLE, "Cluster Status: NOT_CLUSTERED\n")
+}

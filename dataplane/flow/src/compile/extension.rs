@@ -1,0 +1,128 @@
+//! Finding the type of a processor or a service, and configuring it.
+
+use super::Compiler;
+use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
+use crate::parameters::ciphertext;
+use crate::{Kind, Scope, did_you_mean};
+use penstock_api::{Configured, Entry, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings};
+use std::sync::Arc;
+
+impl<'a> Compiler<'a> {
+    /// Reports what is wrong with it. `None` if there is no such type.
+    pub(super) fn configure(
+        &mut self,
+        scope: &'a Scope<'a>,
+        identity: &Identity,
+        extension: &Extension,
+        is_service: bool,
+    ) -> Option<(&'static Entry, Configured)> {
+        let owner = path(&scope.path, &identity.name);
+        let entry = self.find(&owner, extension, is_service)?;
+        let configured = entry.configure(&identity.id, self.settings(scope, extension));
+        let locate = |finding: &Finding| {
+            let property =
+                extension.properties.iter().find(|property| Some(&property.name.value) == finding.property.as_ref());
+            let is_about_name = finding.fault.message.contains("no such property");
+            let at = property.map_or(identity.name.at, |found| {
+                found.value.as_ref().filter(|_| !is_about_name).unwrap_or(&found.name).at
+            });
+            let name = finding.property.iter().map(|name| format!("`{name}`: ")).collect::<String>();
+            (at, name + &finding.fault.message)
+        };
+        for problem in &configured.problems {
+            let (at, message) = locate(problem);
+            self.report.problem(&owner, kind(problem.fault.kind), at, message);
+        }
+        configured.notes.iter().map(locate).for_each(|(at, message)| self.report.note(&owner, at, message));
+        if extension.bulletin_level != BulletinLevel::default() {
+            let message = format!(
+                "the bulletin level `{}` has no effect: warnings and errors are kept",
+                extension.bulletin_level.word()
+            );
+            self.report.note(&owner, identity.name.at, message);
+        }
+        Some((entry, configured))
+    }
+
+    /// Makes a service on first use. The fault is what those who use it are told.
+    pub(super) fn service(&mut self, service: &'a Service) -> Result<Interfaces, Fault> {
+        let (id, name) = (service.identity.id.as_str(), &service.identity.name);
+        if !service.enabled {
+            return Err(Fault::invalid(format_args!("the service `{name}` is disabled")));
+        }
+        if let Some(known) = self.services.get(id) {
+            return known.clone();
+        }
+        self.services.insert(id, Err(Fault::invalid(format_args!("the service `{name}` depends on itself"))));
+        let holds = |scope: &&Scope<'_>| scope.group.services.iter().any(|other| std::ptr::eq(other, service));
+        let scope = self.scopes.iter().find(holds).expect("a service is in a group");
+        let made = match self.configure(scope, &service.identity, &service.extension, true) {
+            Some((_, Configured { made: Some(Made::Service(interfaces)), .. })) => Ok(interfaces),
+            failed => {
+                // With no problem of its own, it lacks a parameter's value.
+                let first = |(_, configured): (_, Configured)| {
+                    configured.problems.first().map_or(FaultKind::Environment, |it| it.fault.kind)
+                };
+                let message = format!("the service `{name}` has problems of its own");
+                Err(Fault { kind: failed.map_or(FaultKind::Unsupported, first), message })
+            }
+        };
+        self.services.insert(id, made.clone());
+        made
+    }
+
+    fn find(&self, owner: &str, extension: &Extension, is_service: bool) -> Option<&'static Entry> {
+        let name = &extension.type_name;
+        let short = name.rsplit('.').next().unwrap_or_default();
+        let role = |is_service| if is_service { "service" } else { "processor" };
+        let (kind, message) = match self.registry.find(name) {
+            Some(entry) if entry.is_service == is_service => return Some(entry),
+            Some(_) => (Kind::Invalid, format!("`{short}` is a {}, and no {}", role(!is_service), role(is_service))),
+            None if name.is_empty() => return None,
+            None => {
+                let feature = self.registry.absent.iter().find(|(_, types)| types.contains(&short));
+                let known =
+                    self.registry.entries().filter(|entry| entry.is_service == is_service).map(|entry| entry.spec.name);
+                let advice = match feature {
+                    Some((feature, _)) => format!(" in this build; build it with `--features {feature}`"),
+                    None => did_you_mean(short, known),
+                };
+                (Kind::Unsupported, format!("there is no {} type `{short}`{advice}", role(is_service)))
+            }
+        };
+        self.report.problem(owner, kind, name.at, message);
+        None
+    }
+
+    fn settings(&mut self, scope: &'a Scope<'a>, extension: &Extension) -> Settings {
+        let mut properties = vec![];
+        for property in &extension.properties {
+            let raw = property.value.as_ref().map(|value| value.value.clone());
+            let substituted = raw.as_ref().map(|raw| scope.lookup.substitute(raw)).transpose();
+            let text = substituted.clone().ok().flatten().flatten();
+            let service = text.as_ref().and_then(|text| scope.service(text)).map(|service| self.service(service));
+            // The scopes have reported these.
+            let is_broken = substituted.is_err() || raw.as_ref().is_some_and(|raw| ciphertext(raw).is_some());
+            properties.push(Setting { name: property.name.value.clone(), raw, text, service, is_broken });
+        }
+        let has_references =
+            properties.iter().any(|setting| setting.raw.as_ref().is_some_and(|raw| raw.contains("#{")))
+                || extension.annotation_data.is_some();
+        let parameters = scope.lookup.parameters().filter(|_| has_references);
+        Settings {
+            properties,
+            annotation: extension.annotation_data.as_ref().map(|data| data.value.clone()),
+            parameters: Arc::new(parameters.map(|(name, value)| (name.into(), value.map(Into::into))).collect()),
+            variables: Arc::new(scope.lookup.variables().clone()),
+            is_imported: self.is_imported,
+        }
+    }
+}
+
+fn kind(fault: FaultKind) -> Kind {
+    match fault {
+        FaultKind::Invalid => Kind::Invalid,
+        FaultKind::Unsupported => Kind::Unsupported,
+        FaultKind::Environment => Kind::Environment,
+    }
+}

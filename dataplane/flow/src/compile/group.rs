@@ -1,0 +1,89 @@
+//! A group's own part of the plan: its services, processors, ports and funnels.
+
+use super::Compiler;
+use crate::model::{ExecutionEngine, FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
+use crate::{Kind, Scope};
+use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement};
+
+impl<'a> Compiler<'a> {
+    pub(super) fn add_group(&mut self, scope: &'a Scope<'a>) {
+        let group = scope.group;
+        if group.engine == ExecutionEngine::Stateless {
+            self.refuse(
+                &scope.path,
+                &group.identity,
+                "the stateless execution engine is not supported; use the standard one",
+            );
+        }
+        for service in group.services.iter().filter(|service| service.enabled) {
+            // It reports its own problems.
+            let _ = self.service(service);
+        }
+        group.processors.iter().for_each(|processor| self.add_processor(scope, processor));
+        group
+            .funnels
+            .iter()
+            .for_each(|funnel| self.add_relay(scope, funnel, "Funnel", Some(Behaviour::new(|| Ok(Instance::relay())))));
+        group.input_ports.iter().for_each(|port| self.add_port(scope, port, "InputPort", entrance(scope)));
+        group.output_ports.iter().for_each(|port| self.add_port(scope, port, "OutputPort", exit(scope)));
+        for remote in &group.remote_groups {
+            self.refuse(&path(&scope.path, &remote.identity.name), &remote.identity, "remote groups are not supported");
+            remote.ports().for_each(|port| self.add_relay(scope, &port.identity, "RemotePort", None));
+        }
+    }
+
+    fn add_port(&mut self, scope: &Scope<'_>, port: &'a Port, type_name: &str, gate: Option<Gate>) {
+        if port.public {
+            self.refuse(&path(&scope.path, &port.identity.name), &port.identity, "public ports are not supported");
+        }
+        let behaviour = match gate {
+            Some(gate) => Behaviour {
+                placement: Placement::OneShard,
+                ..Behaviour::new(move || Ok(Instance::driver(gate.clone())))
+            },
+            None => Behaviour::new(|| Ok(Instance::relay())),
+        };
+        self.add_relay(scope, &port.identity, type_name, port.enabled.then_some(behaviour));
+    }
+
+    /// One that leads nowhere does not run, so FlowFiles wait before it, as they do in NiFi.
+    fn add_relay(&mut self, scope: &Scope<'_>, identity: &'a Identity, type_name: &str, behaviour: Option<Behaviour>) {
+        let name = if identity.name.is_empty() { &identity.id } else { &identity.name };
+        let behaviour = behaviour.filter(|_| !self.links(&identity.id).outgoing.is_empty());
+        self.add(
+            &identity.id,
+            ComponentPlan {
+                type_name: type_name.into(),
+                ..ComponentPlan::new(&path(&scope.path, name), &[""], behaviour)
+            },
+        );
+    }
+
+    fn refuse(&self, owner: &str, identity: &Identity, message: &str) {
+        self.report.problem(owner, Kind::Unsupported, identity.name.at, message);
+    }
+}
+
+/// What holds a group's input ports, under its FlowFile Concurrency.
+fn entrance(scope: &Scope<'_>) -> Option<Gate> {
+    let is_batch = scope.group.concurrency == FlowFileConcurrency::SingleBatch;
+    let gate = || Gate::entrance(&scope.group.identity.id, inside(scope, |_| true), is_batch);
+    (scope.group.concurrency != FlowFileConcurrency::Unbounded).then(gate)
+}
+
+/// What holds a group's output ports, under its Outbound Policy. As in NiFi, that needs a FlowFile Concurrency.
+fn exit(scope: &Scope<'_>) -> Option<Gate> {
+    let group = scope.group;
+    let is_at_work = |destination: &str| !group.output_ports.iter().any(|port| port.identity.id == destination);
+    let holds = group.outbound_policy == OutboundPolicy::Batch && group.concurrency != FlowFileConcurrency::Unbounded;
+    holds.then(|| Gate::exit(&group.identity.id, inside(scope, is_at_work)))
+}
+
+/// The ids of the connections in a group and all below it, chosen by their destinations.
+fn inside(scope: &Scope<'_>, wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let connections = scope.group.descendants().into_iter().flat_map(|group| &group.connections);
+    connections
+        .filter(|connection| wanted(&connection.destination))
+        .map(|connection| connection.id.value.clone())
+        .collect()
+}

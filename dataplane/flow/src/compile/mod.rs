@@ -1,0 +1,112 @@
+//! From a flow to a plan that the engine runs. Validating is this too, with the plan thrown away.
+
+mod connections;
+mod extension;
+mod group;
+mod processor;
+
+use crate::model::{Flow, Text};
+use crate::problem::Report;
+use crate::{Format, Problem, Scope, decrypt, read, scopes};
+use penstock_api::{Fault, FromText, Interfaces, Registry};
+use penstock_engine::{ComponentPlan, Plan};
+use std::collections::HashMap;
+
+/// What a flow needs from outside its file.
+#[derive(Clone, Copy)]
+pub struct Environment<'a> {
+    pub registry: &'a Registry,
+    /// Values for parameters and variables, by name.
+    pub overrides: &'a [(String, String)],
+    /// NiFi's sensitive properties key, for `enc{}` values.
+    pub key: Option<&'a str>,
+}
+
+pub struct Compiled {
+    /// `None` if there is any problem.
+    pub plan: Option<Plan>,
+    /// In the order of the file.
+    pub problems: Vec<Problem>,
+    /// What was accepted but has no effect here.
+    pub notes: Vec<Problem>,
+}
+
+/// Reads a flow file of any format, and reports every problem at once.
+pub fn compile(bytes: &[u8], environment: Environment<'_>) -> Compiled {
+    let reading = read(bytes);
+    let (mut problems, mut notes, mut plan) = (reading.problems, reading.notes, None);
+    if let Some(mut flow) = reading.flow {
+        problems.extend(environment.key.map(|key| decrypt(&mut flow, key)).unwrap_or_default());
+        let compiled = compile_flow(&flow, reading.format != Some(Format::Native), environment);
+        problems.extend(compiled.problems);
+        notes.extend(compiled.notes);
+        plan = compiled.plan.filter(|_| problems.is_empty()).map(|plan| Plan { source: bytes.to_vec(), ..plan });
+    }
+    problems.sort_by_key(|problem| problem.at);
+    notes.sort_by_key(|note| note.at);
+    Compiled { plan, problems, notes }
+}
+
+fn compile_flow(flow: &Flow, is_imported: bool, environment: Environment<'_>) -> Compiled {
+    let (scopes, mut problems) = scopes(flow, environment.overrides);
+    let mut compiler = Compiler {
+        registry: environment.registry,
+        is_imported,
+        scopes: &scopes,
+        report: Report::default(),
+        services: HashMap::new(),
+        plan: Plan { name: flow.root.identity.name.value.clone(), ..Plan::default() },
+        places: HashMap::new(),
+        links: HashMap::new(),
+    };
+    for connection in scopes.iter().flat_map(|scope| &scope.group.connections) {
+        compiler.links.entry(&connection.source).or_default().outgoing.push(connection);
+        compiler.links.entry(&connection.destination).or_default().incoming.push(connection);
+    }
+    scopes.iter().for_each(|scope| compiler.add_group(scope));
+    scopes.iter().for_each(|scope| compiler.add_connections(scope));
+    let (found, notes) = compiler.report.finish();
+    problems.extend(found);
+    Compiled { plan: problems.is_empty().then_some(compiler.plan), problems, notes }
+}
+
+struct Compiler<'a> {
+    registry: &'a Registry,
+    /// NiFi keeps stale settings in its files, which in YAML would be slips of the pen.
+    is_imported: bool,
+    scopes: &'a [Scope<'a>],
+    report: Report,
+    /// By id.
+    services: HashMap<&'a str, Result<Interfaces, Fault>>,
+    plan: Plan,
+    /// Each component's place in the plan, by id.
+    places: HashMap<&'a str, usize>,
+    links: HashMap<&'a str, Links<'a>>,
+}
+
+#[derive(Clone, Default)]
+struct Links<'a> {
+    incoming: Vec<&'a crate::model::Connection>,
+    outgoing: Vec<&'a crate::model::Connection>,
+}
+
+impl<'a> Compiler<'a> {
+    fn add(&mut self, id: &'a str, component: ComponentPlan) {
+        let place = self.plan.add(ComponentPlan { id: id.into(), ..component });
+        self.places.insert(id, place);
+    }
+
+    fn links(&self, id: &str) -> Links<'a> {
+        self.links.get(id).cloned().unwrap_or_default()
+    }
+
+    /// A count, a time or a size. After a problem it is the type's default.
+    fn setting<T: FromText + Default>(&self, scope: &Scope<'_>, owner: &str, name: &str, text: &Text) -> T {
+        let value = scope.lookup.substitute(text).map_err(|error| (error.kind(), error.to_string()));
+        let value = value
+            .and_then(|value| T::from_text(&value.unwrap_or_default()).map_err(|cause| (crate::Kind::Invalid, cause)));
+        value
+            .map_err(|(kind, cause)| self.report.problem(owner, kind, text.at, format!("`{name}`: {cause}")))
+            .unwrap_or_default()
+    }
+}

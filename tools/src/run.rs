@@ -1,0 +1,76 @@
+//! `penstock run`.
+
+use crate::flow_file::FlowFile;
+use crate::settings::Settings;
+use crate::{Failure, Outcome, logging};
+use penstock_api::Registry;
+use penstock_engine::runtime::Running;
+use penstock_engine::{Engine, Orphans};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    file: FlowFile,
+    #[command(flatten)]
+    settings: Settings,
+    /// Drop the queued FlowFiles of connections that the flow no longer has
+    #[arg(long)]
+    discard_orphans: bool,
+}
+
+pub fn run(args: Args, registry: &Registry) -> Outcome {
+    let (began, settings) = (Instant::now(), args.settings.complete()?);
+    let config = settings.storage()?;
+    logging::start(settings.log_level.unwrap_or_default().into(), settings.log_format.unwrap_or_default());
+    let compiled = args.file.compile(&args.file.read()?, registry);
+    let plan = compiled.plan.ok_or_else(|| args.file.refuse(&compiled.problems))?;
+    compiled.notes.iter().for_each(|note| tracing::info!("{}", args.file.describe(note, "note")));
+    // Each connection is a descriptor. If this fails, the listeners say so when they run out.
+    let most = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+
+    let orphans = if args.discard_orphans { Orphans::Discard } else { Orphans::Refuse };
+    let grace = settings.grace.map_or(Duration::from_secs(10), |grace| grace.0);
+    let health = settings.health.map_or(Some(SocketAddr::from(([127, 0, 0, 1], 52020))), |endpoint| endpoint.0.0);
+    let api = settings.api.and_then(|endpoint| endpoint.0.0);
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut stop_signal = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let running = Running::start(config, plan, orphans, grace)?;
+        let taken = |flag, address, error| Failure::new(format_args!("cannot listen on {address}: {error}; choose another with {flag}"));
+        if let Some(address) = health {
+            penstock_control::serve_health(address, running.engine.clone()).await.map_err(|error| taken("--health", address, error))?;
+        }
+        if let Some(address) = api {
+            penstock_control::serve_api(address).await.map_err(|error| taken("--api", address, error))?;
+        }
+        tokio::spawn(announce(running.engine.clone(), began));
+        tokio::select! {
+            outcome = running.finished() => return Ok(outcome?),
+            () = stop_signal() => tracing::info!("stopping"),
+        }
+        running.engine.stop();
+        // A component that blocks its shard cannot be waited out. What was acknowledged is durable either way.
+        tokio::select! {
+            outcome = running.finished() => outcome?,
+            () = stop_signal() => return Err(Failure::new("stopped at once by a second signal")),
+            () = tokio::time::sleep(2 * grace + Duration::from_secs(1)) => return Err(Failure::new("a shard did not stop in time")),
+        }
+        tracing::info!("stopped");
+        Ok(())
+    })
+}
+
+async fn announce(engine: Arc<Engine>, began: Instant) {
+    while !engine.health().is_ready {
+        tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_secs(1))).await;
+    }
+    let queued: u64 = (0..engine.plan().connections.len()).map(|place| engine.queue(place).count).sum();
+    let (flow, shards) = (&engine.plan().name, engine.node().shards());
+    tracing::info!(flow, shards, queued, "ready after {} ms", began.elapsed().as_millis());
+}
