@@ -56,9 +56,16 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
         }
         running.engine.stop();
         // A component that blocks its shard cannot be waited out. What was acknowledged is durable either way.
+        let second_signal = async {
+            // `timeout` and some service managers signal the process and then its group.
+            let first_at = Instant::now();
+            while first_at.elapsed() < Duration::from_millis(200) {
+                stop_signal().await;
+            }
+        };
         tokio::select! {
             outcome = running.finished() => outcome?,
-            () = stop_signal() => return Err(Failure::new("stopped at once by a second signal")),
+            () = second_signal => return Err(Failure::new("stopped at once by a second signal")),
             () = tokio::time::sleep(2 * grace + Duration::from_secs(1)) => return Err(Failure::new("a shard did not stop in time")),
         }
         tracing::info!("stopped");

@@ -10,7 +10,7 @@ pub struct Commit {
     pub wall_ms: i64,
     pub uptime_ms: u64,
     pub component: u64,
-    /// Changes take consecutive positions from here, and then the blocks do.
+    /// Changes take consecutive positions from here, and pass over those of the blocks.
     pub first_position: u64,
     /// The component's choice of relationship is an event in itself.
     pub routing: bool,

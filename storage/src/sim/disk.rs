@@ -109,6 +109,7 @@ impl SimDisk {
         let mut state = self.0.borrow_mut();
         state.crash_at_step = u64::MAX;
         state.locks.clear();
+        state.medium.files.values().for_each(|inode| inode.borrow_mut().complete_all());
         Attached { state: self.0.clone(), clock }
     }
 }
@@ -285,7 +286,7 @@ impl SimFile {
         self.inode.borrow_mut().begin(step, edit);
         self.disk.step(&self.path).await;
         self.inode.borrow_mut().complete(step);
-        self.disk.fail(faults.write_errors / 2.0)?;
+        self.disk.fail(faults.write_errors / (2.0 - faults.write_errors))?;
         Ok(step)
     }
 

@@ -98,6 +98,11 @@ impl Inode {
         self.unflushed.iter_mut().filter(|edit| edit.step == step).for_each(|edit| edit.completed = true);
     }
 
+    /// The kernel finishes the writes of a process that was killed.
+    pub fn complete_all(&mut self) {
+        self.unflushed.iter_mut().for_each(|edit| edit.completed = true);
+    }
+
     pub fn completed_steps(&self) -> Vec<u64> {
         self.unflushed.iter().filter(|edit| edit.completed).map(|edit| edit.step).collect()
     }

@@ -197,7 +197,13 @@ impl Replay {
         let wall_ms = commit.wall_ms.to_native();
         self.uptime_ms = self.uptime_ms.max(commit.uptime_ms.into());
         let (mut heap, mut births) = (Unpacker::new(&commit.heap, &self.shelf), commit.births.iter());
-        for (index, change) in commit.changes.iter().enumerate() {
+        let (mut next_position, mut blocks) = (commit.first_position.to_native(), commit.blocks.iter().peekable());
+        for change in commit.changes.iter() {
+            while let Some(block) = blocks.next_if(|block| block.position == next_position) {
+                next_position = next_position.wrapping_add(block.count.to_native().into());
+            }
+            let position = next_position;
+            next_position = next_position.wrapping_add(1);
             let (id, version) = (change.id.to_native(), change.version.to_native());
             let mut queue = commit.routes.get(change.route.to_native() as usize)?.queue.to_native();
             let edits = heap.attributes(change.attribute_bytes.into())?;
@@ -225,7 +231,6 @@ impl Replay {
                 }
                 record.attributes.apply(edits);
                 content.into_iter().for_each(|content| record.content = content);
-                let position = commit.first_position.to_native().wrapping_add(index as u64);
                 (record.version, record.queue, record.position, record.queued_wall_ms) =
                     (version, queue, position, wall_ms);
             }

@@ -7,6 +7,7 @@ use crate::format::heap::Packer;
 use crate::provenance::Kind;
 use crate::record::NOWHERE;
 use crate::{Record, Result};
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 /// Where a change sends a FlowFile.
@@ -35,7 +36,8 @@ pub struct Transaction {
     changes: Vec<Change>,
     facts: Vec<FactRow>,
     state: Vec<(u64, Rc<str>, u8, Option<Rc<[u8]>>)>,
-    blocks: Vec<(Block, Rc<Route>)>,
+    /// Each with the number of changes that come before it.
+    blocks: VecDeque<(usize, Block, Rc<Route>)>,
     unflushed: Vec<Rc<Piece>>,
     last_shared: usize,
     bytes: usize,
@@ -92,7 +94,7 @@ impl Transaction {
     pub fn publish(&mut self, mut block: Block, overlay: &str, route: &Rc<Route>) {
         block.overlay = overlay.into();
         self.bytes += block.row_bytes();
-        self.blocks.push((block, route.clone()));
+        self.blocks.push_back((self.changes.len(), block, route.clone()));
     }
 
     /// Records an event that the changes do not imply. A run of like events for consecutive ids is stored once.
@@ -204,16 +206,19 @@ impl Transaction {
             value: value.as_deref().map(<[u8]>::to_vec),
         }));
         commit.blocks.clear();
-        let mut position = table.next_position + self.changes.len() as u64;
-        for (block, route) in &mut self.blocks {
-            (block.queue, block.position) = (route.queue.expect("a block goes to a queue"), position);
+        let mut position = table.next_position;
+        for (changes, block, route) in &mut self.blocks {
+            (block.queue, block.position) = (route.queue.expect("a block goes to a queue"), position + *changes as u64);
             position += u64::from(block.count);
             commit.blocks.push(block.row());
         }
     }
 
     fn apply(&mut self, table: &mut Table, commit: &Commit, mut placed: impl FnMut(usize, Placed<'_>)) {
-        for Change { subject, route } in self.changes.drain(..) {
+        for (index, Change { subject, route }) in self.changes.drain(..).enumerate() {
+            while let Some((_, block, route)) = self.blocks.pop_front_if(|block| block.0 == index) {
+                table.add_block(block, |block| placed(route.target, Placed::Block(block)));
+            }
             let (route, position) = (&self.routes[route as usize], table.next_position);
             table.next_position += 1;
             let (slot, queue, record) = match (subject, route.queue) {
@@ -245,15 +250,21 @@ impl Transaction {
             (record.queue, record.position, record.queued_wall_ms) = (queue, position, commit.wall_ms);
             placed(route.target, Placed::File(slot, record));
         }
-        for (block, route) in self.blocks.drain(..) {
-            table.next_position += u64::from(block.count);
-            placed(route.target, Placed::Block(&block));
-            table.blocks.insert(block.id, block);
+        for (_, block, route) in self.blocks.drain(..) {
+            table.add_block(block, |block| placed(route.target, Placed::Block(block)));
         }
         for (scope, key, slot, value) in self.state.drain(..) {
             set_state(&mut table.state, scope, key, value.map(|bytes| StateValue { slot, bytes }));
         }
         self.clear();
+    }
+}
+
+impl Table {
+    fn add_block(&mut self, block: Block, placed: impl FnOnce(&Block)) {
+        self.next_position += u64::from(block.count);
+        placed(&block);
+        self.blocks.insert(block.id, block);
     }
 }
 

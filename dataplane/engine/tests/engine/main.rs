@@ -1,0 +1,15 @@
+//! The engine and storage together, on the simulated machine.
+
+mod damage;
+mod ends;
+mod full_disk;
+mod placement;
+mod queues;
+mod reclamation;
+mod recovery;
+mod rig;
+mod scheduling;
+mod sessions;
+mod simulation;
+mod swapping;
+mod volumes;
