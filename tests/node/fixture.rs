@@ -1,0 +1,1 @@
+//! Data of every released format must open.

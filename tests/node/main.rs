@@ -1,0 +1,8 @@
+//! The real binary, on real files and sockets.
+
+mod command_line;
+mod crashes;
+mod example;
+mod fixture;
+mod harness;
+mod inspect;
