@@ -90,7 +90,7 @@ impl Stream {
 
     fn start_receiving(&mut self) -> Transfer {
         let mut buffer = std::mem::take(&mut self.received);
-        // A buffer that came back full means that more is waiting: grow it, and do not poll first.
+        // A buffer that came back full means that more is waiting, so the next is larger.
         let streaming = buffer.len() == buffer.capacity();
         if streaming && buffer.capacity() < MAX_BUFFER_BYTES {
             buffer = Vec::with_capacity((buffer.capacity() * 4).max(MIN_BUFFER_BYTES));

@@ -3,11 +3,12 @@
 use crate::{Context, Error, Result};
 use futures_lite::future::or;
 use socket2::{Domain, Socket, Type};
+use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 pub use penstock_ring::tcp::Stream;
@@ -18,6 +19,7 @@ pub struct Listener {
     cx: Context,
     port: Arc<SharedPort>,
     own: penstock_ring::tcp::Listener,
+    _ports: Arc<Ports>,
 }
 
 /// Counts a connection against its shard. Keep it for as long as the stream.
@@ -31,10 +33,18 @@ struct SharedPort {
     listeners: Vec<AtomicUsize>,
 }
 
+/// A component's ports, by the number that it asked for.
+#[derive(Default)]
+struct Ports(Mutex<HashMap<u16, Weak<SharedPort>>>);
+
 impl Listener {
-    /// A component has one. With no address, it listens on all, for IPv4 and IPv6.
+    /// Further connections wait in the kernel until some have closed.
+    pub const MAX_CONNECTIONS: usize = 16_384;
+
+    /// With no address, it listens on all, for IPv4 and IPv6.
     pub fn bind(cx: &Context, address: Option<IpAddr>, port: u16) -> Result<Listener> {
-        let port = cx.shared(|| {
+        let ports = cx.shared(|| Ok(Ports::default()))?;
+        let make = || -> Result<SharedPort> {
             let listen = |socket: &Socket, address: SocketAddr| {
                 socket.set_reuse_address(true)?;
                 socket.bind(&address.into())?;
@@ -48,10 +58,15 @@ impl Listener {
                 passed,
                 listeners: counters(),
             })
-        })?;
+        };
+        let mut known = ports.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let shared = known.get(&port).and_then(Weak::upgrade).map_or_else(|| make().map(Arc::new), Ok)?;
+        known.insert(port, Arc::downgrade(&shared));
+        drop(known);
+        let port = shared;
         let own = penstock_ring::tcp::Listener::new(port.socket.try_clone()?);
         port.listeners[cx.shard()].fetch_add(1, Relaxed);
-        Ok(Listener { cx: cx.clone(), port, own })
+        Ok(Listener { cx: cx.clone(), port, own, _ports: ports })
     }
 
     /// The port, which the kernel has chosen if 0 was asked for.
@@ -66,16 +81,29 @@ impl Listener {
 
     /// `None` when the component is stopped. Failures to accept become bulletins.
     pub async fn accept(&mut self) -> Option<(Stream, Seat)> {
+        let cx = self.cx.clone();
+        cx.unless_stopped(self.accept_despite_stop()).await.filter(|_| !cx.is_stopping())
+    }
+
+    /// For a protocol that can tell latecomers to go away. Dropping the future loses no connection.
+    pub async fn accept_despite_stop(&mut self) -> (Stream, Seat) {
+        const PAUSE: Duration = Duration::from_millis(100);
         let (cx, port, here) = (&self.cx, &self.port, self.cx.shard());
         loop {
+            let is_full = self.connections() >= Listener::MAX_CONNECTIONS;
             let passed =
                 async { port.passed[here].1.recv().await.map(|socket| (socket, true)).map_err(io::Error::other) };
-            let accepted = async { self.own.accept().await.map(|socket| (socket, false)) };
-            let socket = match cx.unless_stopped(or(passed, accepted)).await? {
+            let accepted = async {
+                if is_full {
+                    return Err(io::Error::other(format!("there are {} already", Listener::MAX_CONNECTIONS)));
+                }
+                self.own.accept().await.map(|socket| (socket, false))
+            };
+            let socket = match or(passed, accepted).await {
                 Ok((socket, true)) => socket,
                 Ok((socket, false)) => {
-                    let listening = (0..cx.shards()).filter(|shard| port.listeners[*shard].load(Relaxed) > 0);
-                    let to = listening
+                    let listens = |shard: &usize| !cx.is_stopping() && port.listeners[*shard].load(Relaxed) > 0;
+                    let to = ((0..cx.shards()).filter(listens))
                         .min_by_key(|shard| (port.connections[*shard].load(Relaxed), *shard != here))
                         .unwrap_or(here);
                     port.connections[to].fetch_add(1, Relaxed);
@@ -87,14 +115,14 @@ impl Listener {
                 }
                 Err(error) => {
                     cx.warn(format_args!("cannot accept a connection: {error}"));
-                    cx.pause(Duration::from_millis(100)).await;
+                    cx.sleep(PAUSE).await;
                     continue;
                 }
             };
             let seat = Seat(port.clone(), here);
             // It fails only if the peer has gone already.
             if let Ok(stream) = Stream::new(socket) {
-                return Some((stream, seat));
+                return (stream, seat);
             }
         }
     }

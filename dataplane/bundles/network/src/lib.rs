@@ -1,5 +1,14 @@
 //! Listeners and clients for HTTP, TCP, UDP and syslog.
 
-use penstock_api::Bundle;
+mod http;
+mod link;
+mod listen_http;
+mod token;
 
-pub static BUNDLE: Bundle = Bundle { name: "network", replaces: &["org.apache.nifi:nifi-standard-nar"], components: &[] };
+use penstock_api::{Bundle, Entry};
+
+pub static BUNDLE: Bundle = Bundle {
+    name: "network",
+    replaces: &["org.apache.nifi:nifi-standard-nar"],
+    components: &[Entry::driver::<listen_http::ListenHttp>()],
+};

@@ -1,0 +1,120 @@
+//! What every SSL context service provides.
+
+use crate::trust::Trust;
+use penstock_api::{Choice, Fault};
+use rustls::crypto::{CryptoProvider, ring};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, ServerConfig, SupportedProtocolVersion};
+use std::sync::{Arc, LazyLock};
+
+/// A key with its certificates, and whom to trust. The default has no key, and trusts the system's authorities.
+#[derive(Clone, Default)]
+pub struct SslContext {
+    identity: Option<Arc<CertifiedKey>>,
+    trust: Option<Trust>,
+    protocol: Protocol,
+}
+
+/// Whether a server asks its clients for certificates.
+#[derive(Choice, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClientAuth {
+    /// A client may show a certificate, which must then be trusted.
+    #[choice("WANT", "Want Authentication")]
+    Want,
+    /// A client must show a trusted certificate.
+    #[choice("REQUIRED", "Need Authentication")]
+    Required,
+    /// Clients are not asked for certificates.
+    #[choice("NONE", "No Authentication")]
+    None,
+}
+
+#[derive(Choice, Clone, Copy, Default, PartialEq)]
+pub(crate) enum Protocol {
+    /// TLS 1.3, or 1.2 if the peer lacks it.
+    #[default]
+    #[choice("TLS", "SSL")]
+    Latest,
+    /// Only TLS 1.3.
+    #[choice("TLSv1.3")]
+    Tls13,
+    /// Only TLS 1.2.
+    #[choice("TLSv1.2")]
+    Tls12,
+    /// Refused, since these versions are broken.
+    #[choice("TLSv1.1", "TLSv1", "SSLv3", "SSLv2Hello")]
+    Obsolete,
+}
+
+/// A private key, and its chain of certificates with its own first.
+pub(crate) type Identity = (PrivateKeyDer<'static>, Vec<CertificateDer<'static>>);
+
+pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring::default_provider()));
+
+impl SslContext {
+    /// It shows the key to servers that ask, if there is one.
+    pub fn client_config(&self) -> ClientConfig {
+        let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
+            .with_protocol_versions(self.versions())
+            .expect("ring has both versions")
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(self.trust()));
+        match &self.identity {
+            Some(identity) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone()))),
+            None => builder.with_no_client_auth(),
+        }
+    }
+
+    pub fn server_config(&self, client_auth: ClientAuth) -> Result<ServerConfig, Fault> {
+        let identity = self.identity.clone();
+        let identity = identity.ok_or_else(|| Fault::invalid("its SSL context has no key, and a server needs one"))?;
+        let builder = ServerConfig::builder_with_provider(PROVIDER.clone())
+            .with_protocol_versions(self.versions())
+            .expect("ring has both versions");
+        let builder = match client_auth {
+            ClientAuth::None => builder.with_no_client_auth(),
+            _ => builder.with_client_cert_verifier(self.trust().of_clients(client_auth == ClientAuth::Required)?),
+        };
+        Ok(builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
+    }
+
+    /// Whether it names the certificates to trust, and does not leave that to the system.
+    pub fn has_truststore(&self) -> bool {
+        self.trust.is_some()
+    }
+
+    #[allow(dead_code)]
+    pub(crate) fn new(
+        identity: Option<Identity>,
+        trusted: Option<Vec<CertificateDer<'static>>>,
+        protocol: Protocol,
+    ) -> Result<SslContext, Fault> {
+        if protocol == Protocol::Obsolete {
+            return Err(Fault::unsupported("versions before TLS 1.2 are not supported; set `TLS Protocol` to `TLS`"));
+        }
+        let identity = identity.map(|(key, chain)| CertifiedKey::from_der(chain, key, &PROVIDER)).transpose();
+        let identity = identity.map_err(|error| match error {
+            rustls::Error::InconsistentKeys(_) => Fault::environment("the key is not that of the first certificate"),
+            _ => Fault::environment(format_args!(
+                "the key cannot be used ({error}); it must be RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519, with \
+                 an X.509 v3 certificate"
+            )),
+        })?;
+        Ok(SslContext { identity: identity.map(Arc::new), trust: trusted.map(Trust::only).transpose()?, protocol })
+    }
+
+    fn trust(&self) -> Trust {
+        self.trust.clone().unwrap_or(Trust::System)
+    }
+
+    fn versions(&self) -> &'static [&'static SupportedProtocolVersion] {
+        static BOTH: [&SupportedProtocolVersion; 2] = [&TLS13, &TLS12];
+        match self.protocol {
+            Protocol::Tls13 => &BOTH[..1],
+            Protocol::Tls12 => &BOTH[1..],
+            _ => &BOTH,
+        }
+    }
+}
