@@ -22,7 +22,13 @@ pub struct Datagram<'a> {
     pub truncated: bool,
 }
 
+/// The kernel's count of the datagrams that it has dropped because a socket's buffer was full.
+pub struct Drops(Rc<Socket>);
+
 impl Receiver {
+    /// The most datagrams in a batch.
+    pub const BATCH: usize = BATCH;
+
     pub fn new(socket: Socket, max_datagram_bytes: usize) -> Receiver {
         let slot_bytes = max_datagram_bytes.clamp(1, 1 << 16);
         Receiver { socket: Rc::new(socket), slot_bytes, slots: vec![0; slot_bytes * BATCH] }
@@ -69,12 +75,18 @@ impl Receiver {
         Ok(datagrams.collect())
     }
 
-    /// How many datagrams the kernel has dropped because the socket's buffer was full. It wraps around.
-    pub fn dropped(&self) -> u32 {
+    pub fn drops(&self) -> Drops {
+        Drops(self.socket.clone())
+    }
+}
+
+impl Drops {
+    /// It wraps around.
+    pub fn count(&self) -> u32 {
         const DROPS: usize = 8;
         let mut counters = [0u32; DROPS + 1];
         let mut length = size_of_val(&counters) as libc::socklen_t;
-        let (socket, into) = (self.socket.as_raw_fd(), counters.as_mut_ptr().cast());
+        let (socket, into) = (self.0.as_raw_fd(), counters.as_mut_ptr().cast());
         // SAFETY: the kernel writes at most `length` bytes. If it fails, the counter stays zero.
         unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_MEMINFO, into, &mut length) };
         counters[DROPS]
@@ -100,7 +112,7 @@ mod tests {
             client.send(b"abcdef").unwrap();
         }
         crate::block_on(receiver.readable()).unwrap();
-        let dropped = receiver.dropped() as usize;
+        let dropped = receiver.drops().count() as usize;
         let batch = receiver.take().unwrap();
         assert!(dropped > 0 && batch.len() + dropped == 50);
         assert_eq!((batch[0].bytes, batch[0].truncated), (&b"abcd"[..], true));

@@ -2,6 +2,7 @@
 
 mod client;
 mod listen_http;
+mod listeners;
 
 use penstock_api::{Entry, Registry, Setup};
 use std::net::{TcpListener, UdpSocket};
