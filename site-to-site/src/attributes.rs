@@ -32,6 +32,11 @@ impl Attributes {
         self.len() == 0
     }
 
+    /// The size of all names and values together.
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn clear(&mut self) {
         self.text.clear();
         self.ends.clear();
