@@ -9,6 +9,7 @@ mod inspect;
 mod logging;
 mod run;
 mod settings;
+mod site_to_site;
 mod validate;
 
 pub use components::absent_bundle;
@@ -29,6 +30,9 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Components(args) => components::run(&args, registry),
         Command::Inspect(args) => inspect::run(*args),
         Command::Doctor(args) => doctor::run(*args),
+        Command::Certs(args) => site_to_site::certs::run(&args),
+        Command::Send(args) => site_to_site::send::run(&args),
+        Command::Receive(args) => site_to_site::receive::run(&args),
         Command::Bench(args) => match penstock_load::run(*args) {
             Ok(outcome) => return outcome.exit_code().into(),
             Err(error) => Err(Failure { code: error.exit_code(), message: error.to_string() }),
@@ -65,7 +69,13 @@ enum Command {
     Inspect(Box<inspect::Args>),
     /// Check that this machine suits Penstock, and say what to change
     Doctor(Box<doctor::Args>),
-    /// Send load to an HTTP, TCP or syslog listener, and measure it
+    /// Make a CA and node certificates for site-to-site
+    Certs(site_to_site::certs::Args),
+    /// Send files to a public input port of Penstock or NiFi
+    Send(Box<site_to_site::send::Args>),
+    /// Receive files from a public output port of Penstock or NiFi
+    Receive(Box<site_to_site::receive::Args>),
+    /// Send load to an HTTP, TCP, syslog or site-to-site listener, and measure it
     Bench(Box<penstock_load::Args>),
 }
 

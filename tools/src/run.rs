@@ -30,6 +30,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let compiled = args.file.compile(&args.file.read()?, registry);
     let plan = compiled.plan.ok_or_else(|| args.file.refuse(&compiled.problems))?;
     compiled.notes.iter().for_each(|note| tracing::info!("{}", args.file.describe(note, "note")));
+    let plan = settings.site.attach(plan)?;
     // Each connection is a descriptor. If this fails, the listeners say so when they run out.
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });

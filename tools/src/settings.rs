@@ -1,5 +1,6 @@
 //! A node's settings. A flag wins over its `PENSTOCK_*` variable, and that over the TOML file.
 
+use crate::site_to_site::SiteSettings;
 use crate::{Failure, Outcome};
 use penstock_api::{DataSize, FromText};
 use penstock_storage::{Config, Roles, VolumeConfig};
@@ -71,6 +72,9 @@ pub struct Settings {
     /// [default: text]
     #[arg(long, env = "PENSTOCK_LOG_FORMAT", value_name = "FORMAT")]
     pub log_format: Option<LogFormat>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub site: SiteSettings,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Default, Deserialize)]
@@ -136,6 +140,7 @@ impl Settings {
             grace: self.grace.or(file.grace),
             log_level: self.log_level.or(file.log_level),
             log_format: self.log_format.or(file.log_format),
+            site: self.site.or(file.site),
             ..self
         })
     }

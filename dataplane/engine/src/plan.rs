@@ -11,6 +11,8 @@ pub struct Plan {
     pub connections: Vec<ConnectionPlan>,
     /// The flow as it was written. It is made durable before it runs.
     pub source: Vec<u8>,
+    /// What the flow asks of other parts of the node, such as site-to-site. The engine does not read it.
+    pub declarations: Vec<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 #[derive(Clone)]

@@ -164,6 +164,8 @@ pub struct Port {
     pub enabled: bool,
     /// Open to site-to-site.
     pub public: bool,
+    /// The certificate identities that may use a public port. With none, any peer may.
+    pub allow: Vec<Text>,
     /// In a stateless group, a FlowFile that reaches this output port fails the whole run.
     pub failure: bool,
     pub concurrent_tasks: Text,
@@ -202,6 +204,8 @@ pub struct RemotePort {
     pub batch_count: Option<Text>,
     pub batch_size: Option<Text>,
     pub batch_duration: Option<Text>,
+    /// The most to move in a second.
+    pub bandwidth: Option<Text>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

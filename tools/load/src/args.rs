@@ -4,11 +4,11 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::time::Duration;
 
 use crate::body::BodyOptions;
-use crate::protocol::{http, syslog, tcp};
+use crate::protocol::{http, site_to_site, syslog, tcp};
 use crate::quantity::{parse_duration, parse_positive_duration};
 use crate::schedule::Plan;
 
-/// Send load to an HTTP, TCP or syslog listener and report throughput and latency
+/// Send load to an HTTP, TCP, syslog or site-to-site listener and report throughput and latency
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -38,11 +38,21 @@ pub(crate) enum Command {
         #[command(flatten)]
         load: LoadOptions,
     },
+    /// Send FlowFiles to a public input port of Penstock or NiFi
+    SiteToSite {
+        #[command(flatten)]
+        options: site_to_site::SiteToSiteOptions,
+        #[command(flatten)]
+        load: LoadOptions,
+    },
 }
 
 impl Command {
     pub(crate) fn load(&self) -> &LoadOptions {
-        let (Self::Http { load, .. } | Self::Tcp { load, .. } | Self::Syslog { load, .. }) = self;
+        let (Self::Http { load, .. }
+        | Self::Tcp { load, .. }
+        | Self::Syslog { load, .. }
+        | Self::SiteToSite { load, .. }) = self;
         load
     }
 }

@@ -8,10 +8,10 @@ use crate::quantity::parse_size;
 
 #[derive(Debug, Default, clap::Args)]
 pub(crate) struct BodyOptions {
-    /// Size of each message, such as 200, 1KB or "4 MB" [default: 1KB for http, 200 for tcp, varied for syslog]
+    /// Size of each message, such as 200, 1KB or "4 MB" [default: 1KB; 200 for tcp; varied for syslog]
     #[arg(short, long, value_parser = parse_size)]
     pub size: Option<usize>,
-    /// Send this file: whole for http, a line per message for tcp and syslog
+    /// Send this file: whole for http and site-to-site, a line per message for tcp and syslog
     #[arg(long = "body", value_name = "FILE", conflicts_with = "size")]
     pub file: Option<PathBuf>,
 }

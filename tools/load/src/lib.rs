@@ -1,4 +1,4 @@
-//! `penstock bench`: a load generator for HTTP, TCP and syslog listeners.
+//! `penstock bench`: a load generator for HTTP, TCP, syslog and site-to-site listeners.
 //!
 //! A `schedule` hands out numbered messages, each thread's `worker` sends them over a `protocol`, and a `tally` counts
 //! what became of them. Every measured message ends in exactly one outcome, and at a fixed rate its latency counts
@@ -47,6 +47,7 @@ pub fn measure(args: Args) -> Result<Report, Error> {
     match &args.command {
         Command::Http { options, .. } => supervisor::supervise(options.prepare(&load.body)?, load),
         Command::Tcp { options, .. } => supervisor::supervise(options.prepare(&load.body)?, load),
+        Command::SiteToSite { options, .. } => supervisor::supervise(options.prepare(&load.body)?, load),
         Command::Syslog { options, .. } => supervisor::supervise(options.prepare(&load.body)?, load),
     }
 }

@@ -1,6 +1,7 @@
 //! What the generator needs from a protocol. To add one, implement `Protocol` in a file here and give it a subcommand.
 
 pub(crate) mod http;
+pub(crate) mod site_to_site;
 pub(crate) mod syslog;
 pub(crate) mod tcp;
 

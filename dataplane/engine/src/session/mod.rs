@@ -4,6 +4,7 @@ mod commit;
 mod parked;
 mod route;
 mod state;
+mod transit;
 
 pub use commit::{Commit, Durable};
 pub use parked::Parked;

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 /// A FlowFile that stays durably in its queue, hidden. Dropping the ticket returns it to the place that it had.
 pub struct Parked {
-    cx: Context,
+    pub(super) cx: Context,
     queue: u32,
-    entry: Option<Entry>,
+    pub(super) entry: Option<Entry>,
 }
 
 impl Session {

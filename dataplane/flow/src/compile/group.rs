@@ -4,6 +4,7 @@ use super::Compiler;
 use crate::model::{ExecutionEngine, FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
 use crate::{Kind, Scope};
 use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement};
+use penstock_remote::site_to_site::Direction;
 
 impl<'a> Compiler<'a> {
     pub(super) fn add_group(&mut self, scope: &'a Scope<'a>) {
@@ -24,18 +25,17 @@ impl<'a> Compiler<'a> {
             .funnels
             .iter()
             .for_each(|funnel| self.add_relay(scope, funnel, "Funnel", Some(Behaviour::new(|| Ok(Instance::relay())))));
-        group.input_ports.iter().for_each(|port| self.add_port(scope, port, "InputPort", entrance(scope)));
-        group.output_ports.iter().for_each(|port| self.add_port(scope, port, "OutputPort", exit(scope)));
-        for remote in &group.remote_groups {
-            self.refuse(&path(&scope.path, &remote.identity.name), &remote.identity, "remote groups are not supported");
-            remote.ports().for_each(|port| self.add_relay(scope, &port.identity, "RemotePort", None));
-        }
+        group.input_ports.iter().for_each(|port| self.add_port(scope, port, Direction::Input));
+        group.output_ports.iter().for_each(|port| self.add_port(scope, port, Direction::Output));
+        group.remote_groups.iter().for_each(|remote| self.add_remote_group(scope, remote));
     }
 
-    fn add_port(&mut self, scope: &Scope<'_>, port: &'a Port, type_name: &str, gate: Option<Gate>) {
-        if port.public {
-            self.refuse(&path(&scope.path, &port.identity.name), &port.identity, "public ports are not supported");
-        }
+    fn add_port(&mut self, scope: &Scope<'_>, port: &'a Port, direction: Direction) {
+        let (type_name, gate) = match direction {
+            _ if port.public => return self.add_public_port(scope, port, direction),
+            Direction::Input => ("InputPort", entrance(scope)),
+            Direction::Output => ("OutputPort", exit(scope)),
+        };
         let behaviour = match gate {
             Some(gate) => Behaviour {
                 placement: Placement::OneShard,

@@ -4,6 +4,7 @@ mod connections;
 mod extension;
 mod group;
 mod processor;
+mod remote;
 
 use crate::model::{Flow, Text};
 use crate::problem::Report;

@@ -224,6 +224,10 @@ impl Writer<'_> {
     }
 
     fn port(&mut self, scope: &Scope, port: &Port, kind: &str) -> Value {
+        if let Some(first) = port.allow.first() {
+            let message = "NiFi keeps who may use a port in its policies; remove `allow`, and add a policy there";
+            self.report.problem(&path(&scope.path, &port.identity.name), Kind::Unsupported, first.at, message);
+        }
         let settings = json!({
             "type": kind,
             "scheduledState": state(port.enabled),

@@ -15,6 +15,7 @@ impl<'a> Importer<'a> {
             identity,
             enabled: is_enabled(&mut fields),
             public: fields.flag("allowRemoteAccess").unwrap_or(false),
+            allow: Vec::new(),
             failure: is_output && function == "FAILURE",
             concurrent_tasks: concurrent_tasks(&mut fields),
         };
@@ -79,6 +80,7 @@ impl<'a> Importer<'a> {
             batch_count: fields.filled("count|batchCount"),
             batch_size: fields.filled(if self.is_xml() { "size|batchSize" } else { "size" }),
             batch_duration: fields.filled("duration|batchDuration"),
+            bandwidth: None,
         };
         fields.skip("remoteGroupId|connected|exists|targetRunning|transmitting");
         finish(fields);

@@ -233,10 +233,17 @@ fn retry(fields: &mut Fields) -> Retry {
 }
 
 fn port(fields: &mut Fields, identity: Identity, failure: bool) -> Port {
+    let (public, allow) = (fields.flag("public").unwrap_or(false), fields.texts("allow"));
+    match fields.node("allow") {
+        Some(node) if !public => fields.invalid(node.at, "`allow` needs `public: true`"),
+        Some(node) if allow.is_empty() => fields.invalid(node.at, "`allow` lists nobody; set `enabled: false` instead"),
+        _ => {}
+    }
     Port {
         identity,
         enabled: fields.flag("enabled").unwrap_or(true),
-        public: fields.flag("public").unwrap_or(false),
+        public,
+        allow,
         failure,
         concurrent_tasks: fields.or("concurrent-tasks", "1"),
     }
@@ -276,6 +283,7 @@ fn remote_port(fields: &mut Fields, _: &Text, identity: Identity) -> RemotePort 
         batch_count: fields.filled("batch-count"),
         batch_size: fields.filled("batch-size"),
         batch_duration: fields.filled("batch-duration"),
+        bandwidth: fields.filled("bandwidth"),
     }
 }
 

@@ -273,6 +273,7 @@ fn retry(retry: &Retry) -> Out {
 fn port(out: &mut Out, port: &Port) {
     out.flag("enabled", port.enabled, true);
     out.flag("public", port.public, false);
+    out.texts("allow", &port.allow);
     out.flag("failure", port.failure, false);
     out.changed("concurrent-tasks", &port.concurrent_tasks, "1");
 }
@@ -306,6 +307,7 @@ fn remote_port(out: &mut Out, port: &RemotePort, _path: &str) {
     out.text("batch-count", &port.batch_count);
     out.text("batch-size", &port.batch_size);
     out.text("batch-duration", &port.batch_duration);
+    out.text("bandwidth", &port.bandwidth);
 }
 
 fn label(label: &Label) -> Out {

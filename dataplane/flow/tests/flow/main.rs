@@ -6,6 +6,7 @@ mod importers;
 mod native;
 mod parameters;
 mod public_flows;
+mod remote;
 mod writers;
 
 use penstock_flow::model::{Processor, Text};

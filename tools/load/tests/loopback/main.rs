@@ -2,6 +2,7 @@
 
 mod http;
 mod server;
+mod site_to_site;
 mod streams;
 mod usage;
 
