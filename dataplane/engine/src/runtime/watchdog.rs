@@ -77,3 +77,28 @@ fn patrol() {
         period = if is_any_busy { BUSY } else { IDLE.min(2 * period) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use glommio::LocalExecutorBuilder;
+
+    /// So short a preempt timer often fires before any task has run.
+    #[test]
+    fn an_executor_that_falls_asleep_with_work_to_do_is_woken() {
+        let (finished, outcome) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let watch = Watch::begin();
+            let builder = LocalExecutorBuilder::default().preempt_timer(Duration::from_micros(20)).io_memory(64 << 10);
+            watch.run(&builder.make().unwrap(), async {
+                let began = std::time::Instant::now();
+                while began.elapsed() < Duration::from_secs(2) {
+                    glommio::executor().yield_task_queue_now().await;
+                    watch.activity().add(1);
+                }
+            });
+            finished.send(())
+        });
+        outcome.recv_timeout(Duration::from_secs(60)).expect("the executor hangs");
+    }
+}

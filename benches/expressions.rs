@@ -1,8 +1,8 @@
-//! Prints how long common expressions take to evaluate. Run it with `--release`.
+//! Evaluating common expressions.
 
+use criterion::{Criterion, criterion_group, criterion_main};
 use penstock_expression::{Expression, Found, Name, Options, Scope};
 use std::hint::black_box;
-use std::time::Instant;
 
 const EXPRESSIONS: &[&str] = &[
     "${fileSize:gt(512):ifElse('large','small')}",
@@ -34,19 +34,13 @@ impl Scope for Tagged {
     fn each(&self, _: &mut dyn FnMut(&str, &str)) {}
 }
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    const CALLS: u32 = 20_000;
+fn benchmarks(criterion: &mut Criterion) {
     let tag = |name: &str| ATTRIBUTES.iter().take_while(|(known, _)| *known != name).count() as u32;
     for text in EXPRESSIONS {
-        let expression = Expression::compile(text, &Options { tag, ..Options::default() })?;
-        expression.evaluate(&Tagged)?;
-        let round = |_| {
-            let start = Instant::now();
-            (0..CALLS).for_each(|_| drop(black_box(expression.evaluate(black_box(&Tagged)))));
-            start.elapsed() / CALLS
-        };
-        // The best of many short rounds, which other work on the machine disturbs least.
-        println!("{:>5} ns  {text}", (0..100).map(round).min().unwrap_or_default().as_nanos());
+        let expression = Expression::compile(text, &Options { tag, ..Options::default() }).unwrap();
+        criterion.bench_function(text, |timer| timer.iter(|| expression.evaluate(black_box(&Tagged)).unwrap()));
     }
-    Ok(())
 }
+
+criterion_group!(all, benchmarks);
+criterion_main!(all);
