@@ -14,6 +14,11 @@ pub fn time(since_1970_ms: i64) -> String {
     time.to_zoned(TimeZone::system()).strftime("%Y-%m-%dT%H:%M:%S%z").to_string()
 }
 
+/// By the clock that stamps files.
+pub fn now_ms() -> i64 {
+    Timestamp::now().as_millisecond()
+}
+
 pub fn modified_ms(metadata: &Metadata) -> i64 {
     metadata.mtime().saturating_mul(1000).saturating_add(metadata.mtime_nsec() / 1_000_000)
 }

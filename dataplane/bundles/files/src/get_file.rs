@@ -164,10 +164,10 @@ impl GetFile {
             state.is_listing = true;
             Listing(inbox)
         };
-        let (root, filter, now_ms, keeps) = (root.to_owned(), filter.clone(), cx.wall_ms(), self.keeps);
+        let (root, filter, keeps) = (root.to_owned(), filter.clone(), self.keeps);
         let list = move || {
             let (mut found, may_write) = (vec![], |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK));
-            filter.list(&root, now_ms, |path, metadata| {
+            filter.list(&root, |path, metadata| {
                 if keeps || path.parent().is_some_and(|directory| may_write(directory).is_ok()) {
                     found.push((details::modified_ms(&metadata), path));
                 }
@@ -205,7 +205,7 @@ impl GetFile {
             opened => opened?,
         };
         let metadata = source.as_std().metadata()?;
-        if !filter.admits(&metadata, cx.wall_ms()) {
+        if !filter.admits(&metadata) {
             return Ok(None);
         }
         let content = transfer::read(&source, metadata.len(), cx).await?;

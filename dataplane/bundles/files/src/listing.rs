@@ -35,18 +35,13 @@ impl Filter {
         min.0..=max.map_or(u64::MAX, |max| max.0)
     }
 
-    pub fn admits(&self, metadata: &Metadata, now_ms: i64) -> bool {
-        let age_ms = now_ms.saturating_sub(details::modified_ms(metadata));
+    pub fn admits(&self, metadata: &Metadata) -> bool {
+        let age_ms = details::now_ms().saturating_sub(details::modified_ms(metadata));
         metadata.is_file() && self.bytes.contains(&metadata.len()) && self.age_ms.contains(&age_ms)
     }
 
     /// Visits the readable files that count.
-    pub fn list(
-        &self,
-        root: &Path,
-        now_ms: i64,
-        mut visit: impl FnMut(PathBuf, Metadata) -> ControlFlow<()>,
-    ) -> io::Result<()> {
+    pub fn list(&self, root: &Path, mut visit: impl FnMut(PathBuf, Metadata) -> ControlFlow<()>) -> io::Result<()> {
         let is_wanted = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let below = || path.parent()?.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
@@ -55,7 +50,7 @@ impl Filter {
                 && matches(&self.name, &name)
                 && self.directory.as_ref().is_none_or(is_in)
         };
-        walk(root, self.recurses, is_wanted, |path, metadata| match self.admits(&metadata, now_ms) {
+        walk(root, self.recurses, is_wanted, |path, metadata| match self.admits(&metadata) {
             true if rustix::fs::access(&path, Access::READ_OK).is_ok() => visit(path, metadata),
             _ => ControlFlow::Continue(()),
         })

@@ -45,7 +45,7 @@ pub struct CompressContent {
     /// FlowFiles that were compressed or decompressed, and those whose `mime.type` names no format.
     success: Relationship,
     /// FlowFiles that are not in the format, expand too much, or need a `mime.type` and lack it.
-    #[relationship(failure)]
+    #[relationship("failure", failure)]
     _failure: Relationship,
     /// The format's media type. Decompressing removes it.
     #[writes("mime.type")]

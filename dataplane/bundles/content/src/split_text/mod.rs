@@ -34,7 +34,7 @@ pub struct SplitText {
     /// The FlowFile that was split, with `fragment.identifier` and `fragment.count`.
     original: Relationship,
     /// FlowFiles whose header has too few lines, or is larger than Maximum Fragment Size.
-    #[relationship(failure)]
+    #[relationship("failure", failure)]
     _failure: Relationship,
     /// The split's lines, without the header and empty lines.
     #[writes("text.line.count")]
