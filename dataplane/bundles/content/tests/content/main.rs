@@ -2,8 +2,13 @@
 
 mod bins;
 mod compress_content;
+mod encodings;
+mod hashes;
+mod identify_mime_type;
 mod merge_formats;
+mod slices;
 mod split_text;
+mod unpack_content;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -20,7 +25,7 @@ fn tool(command: &[&str], input: &[u8]) -> Option<Vec<u8>> {
     let arguments = command[1..].iter().map(|argument| argument.replace("FILE", file.path().to_str().unwrap()));
     let Ok(output) = Command::new(command[0]).args(arguments).stdin(Stdio::from(file.reopen().unwrap())).output()
     else {
-        writeln!(std::io::stderr(), "NOT TESTED: `{}` is not installed", command[0]).unwrap();
+        std::io::stderr().write_all(format!("NOT TESTED: `{}` is not installed\n", command[0]).as_bytes()).unwrap();
         return None;
     };
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
