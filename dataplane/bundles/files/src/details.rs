@@ -47,3 +47,8 @@ pub fn is_same(a: &Metadata, b: &Metadata) -> bool {
     let version = |of: &Metadata| (of.dev(), of.ino(), of.len(), of.mtime(), of.mtime_nsec());
     version(a) == version(b)
 }
+
+/// A name before its last dot, and from there on.
+pub fn split_extension(name: &str) -> (&str, &str) {
+    name.split_at(name.rfind('.').unwrap_or(name.len()))
+}

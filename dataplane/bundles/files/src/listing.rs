@@ -4,6 +4,7 @@ use crate::details;
 use penstock_api::{DataSize, Pattern};
 use rustix::fs::Access;
 use std::collections::HashSet;
+use std::fmt;
 use std::fs::Metadata;
 use std::io;
 use std::ops::{ControlFlow, RangeInclusive};
@@ -54,6 +55,14 @@ impl Filter {
             true if rustix::fs::access(&path, Access::READ_OK).is_ok() => visit(path, metadata),
             _ => ControlFlow::Continue(()),
         })
+    }
+}
+
+/// Two filters that differ have different texts.
+impl fmt::Display for Filter {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let patterns = (self.name.as_str(), self.directory.as_ref().map(|pattern| pattern.as_str()));
+        write!(out, "{:?}", (self.recurses, patterns, self.skips_hidden, &self.age_ms, &self.bytes))
     }
 }
 

@@ -7,7 +7,7 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-pub const READ_BYTES: usize = 512 << 10;
+const READ_BYTES: usize = 512 << 10;
 
 /// Reads a file that had this size when it was opened. Special files say 0, and are read to their end.
 pub async fn read(file: &File, size: u64, cx: &Context) -> Result<Content> {
@@ -76,4 +76,9 @@ pub async fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
         },
         outcome => outcome,
     }
+}
+
+/// Some network file systems refuse to sync a directory, since its changes are durable at once.
+pub fn excuse_refused_sync(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == io::ErrorKind::InvalidInput { Ok(()) } else { Err(error) })
 }

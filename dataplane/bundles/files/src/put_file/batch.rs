@@ -49,7 +49,9 @@ impl PutFile {
         }
 
         let directories: BTreeSet<&Path> = deliveries.iter().flatten().map(|delivery| &*delivery.directory).collect();
-        let syncs = directories.into_iter().map(async |directory| (directory.to_owned(), sync(directory).await));
+        let syncs = directories.into_iter().map(async |directory| {
+            (directory.to_owned(), transfer::excuse_refused_sync(fs::sync_directory(directory).await))
+        });
         let synced: HashMap<PathBuf, io::Result<()>> = join_all(syncs).await.into_iter().collect();
         let conclude = |(delivery, file): (Result<Delivery>, &mut FlowFile)| {
             let Delivery { directory, target, progress, .. } = delivery?;
@@ -168,13 +170,5 @@ impl PutFile {
             Conflict::Ignore => Ok(Delivery { progress: Progress::Ignored, ..delivery }),
             _ => Err(Error::data(format_args!("{} exists already", delivery.target.display()))),
         }
-    }
-}
-
-/// Some network file systems refuse to sync a directory, since its changes are durable at once.
-async fn sync(directory: &Path) -> io::Result<()> {
-    match fs::sync_directory(directory).await {
-        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
-        outcome => outcome,
     }
 }

@@ -41,7 +41,8 @@ pub struct PutFile {
     /// Their group.
     #[property("Group")]
     group: Option<Expr>,
-    /// FlowFiles that were written, or ignored. A time, permission, owner or group that cannot be set is only a warning.
+    /// FlowFiles that were written, or ignored. A time, permission, owner or group that cannot be set is only a
+    /// warning.
     success: Relationship,
     /// FlowFiles that were not written. They are penalized.
     #[relationship(failure)]

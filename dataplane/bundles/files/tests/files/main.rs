@@ -1,7 +1,12 @@
 //! Each component in the real engine, with real files in a temporary directory.
 
+mod consume_journald;
+mod delete_file;
+mod fetch_file;
 mod get_file;
+mod list_file;
 mod put_file;
+mod tail_file;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
