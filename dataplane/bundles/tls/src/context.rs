@@ -51,6 +51,7 @@ pub(crate) enum Protocol {
 /// A private key, and its chain of certificates with its own first.
 pub(crate) type Identity = (PrivateKeyDer<'static>, Vec<CertificateDer<'static>>);
 
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is light to build")]
 pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring::default_provider()));
 
 impl SslContext {
@@ -85,7 +86,6 @@ impl SslContext {
         self.trust.is_some()
     }
 
-    #[allow(dead_code)]
     pub(crate) fn new(
         identity: Option<Identity>,
         trusted: Option<Vec<CertificateDer<'static>>>,

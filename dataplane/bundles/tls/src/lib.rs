@@ -4,14 +4,26 @@
 //! and a client always checks the server's name.
 
 mod context;
+mod jks;
+mod minifi_ssl_context_service;
 mod names;
+mod pem_encoded_ssl_context_provider;
+mod standard_ssl_context_service;
+mod store;
 mod trust;
 
 pub use context::{ClientAuth, SslContext};
 pub use names::{NameStyle, Names};
 pub use rustls;
 
-use penstock_api::Bundle;
+use penstock_api::{Bundle, Entry};
 
-pub static BUNDLE: Bundle =
-    Bundle { name: "tls", replaces: &["org.apache.nifi:nifi-ssl-context-service-nar"], components: &[] };
+pub static BUNDLE: Bundle = Bundle {
+    name: "tls",
+    replaces: &["org.apache.nifi:nifi-ssl-context-service-nar"],
+    components: &[
+        Entry::service::<minifi_ssl_context_service::MinifiSslContextService>(),
+        Entry::service::<pem_encoded_ssl_context_provider::PemEncodedSslContextProvider>(),
+        Entry::service::<standard_ssl_context_service::StandardSslContextService>(),
+    ],
+};
