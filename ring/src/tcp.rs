@@ -76,6 +76,19 @@ impl Stream {
         poll_fn(|cx| self.poll_sent(cx)).await
     }
 
+    /// How much the kernel has taken that the peer has yet to acknowledge. It fails if the peer never will.
+    pub fn unacknowledged_bytes(&self) -> io::Result<usize> {
+        let mut bytes: libc::c_int = 0;
+        // SAFETY: this request writes one integer.
+        if unsafe { libc::ioctl(self.socket.as_raw_fd(), libc::TIOCOUTQ, &mut bytes) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+        if bytes > 0 && self.socket.peer_addr().is_err() {
+            return Err(io::ErrorKind::ConnectionReset.into());
+        }
+        Ok(bytes as usize)
+    }
+
     /// Takes a socket that is connected.
     pub fn new(socket: Socket) -> io::Result<Stream> {
         let peer = socket.peer_addr()?.as_socket().ok_or(io::ErrorKind::Unsupported)?;

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll};
 use std::time::Duration;
-use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncBufRead, AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio_rustls::{TlsAcceptor, TlsStream};
 
 pub enum Link {
@@ -45,6 +45,27 @@ impl Link {
             Link::Plain(stream) => stream,
             Link::Secure(stream) => stream.get_ref().0,
         }
+    }
+
+    /// Waits until the kernel has taken all that was written.
+    pub async fn sent(&mut self) -> io::Result<()> {
+        self.flush().await?;
+        match self {
+            Link::Plain(stream) => stream.sent().await,
+            Link::Secure(stream) => stream.get_mut().0.sent().await,
+        }
+    }
+
+    /// Waits until the peer's kernel has acknowledged it, so that a power cut here cannot lose it.
+    pub async fn delivered(&mut self, cx: &Context) -> io::Result<()> {
+        const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+        self.sent().await?;
+        let mut pause = Duration::from_micros(200);
+        while self.stream().unacknowledged_bytes()? > 0 {
+            cx.sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 3 / 2);
+        }
+        Ok(())
     }
 
     /// The names in the peer's certificate, if it showed one.

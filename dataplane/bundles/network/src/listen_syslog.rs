@@ -15,9 +15,9 @@ use tokio_rustls::TlsAcceptor;
 
 /// Receives syslog messages in the format of RFC 3164 or RFC 5424, over UDP, TCP or TLS.
 ///
-/// Each message is a FlowFile, with the parts of its header as attributes. The messages of one connection stay in order.
-/// Syslog has no acknowledgements, so what is in the socket or not yet flushed is lost in a crash. Under back pressure
-/// TCP senders wait, and UDP datagrams that the kernel drops are counted in `udp.dropped`.
+/// Each message is a FlowFile, with the parts of its header as attributes. The messages of one connection stay in
+/// order. Syslog has no acknowledgements, so what is in the socket or not yet flushed is lost in a crash. Under back
+/// pressure TCP senders wait, and UDP datagrams that the kernel drops are counted in `udp.dropped`.
 ///
 /// Limits: the start of a message longer than `Receive Buffer Size` goes to `invalid`, and the rest is skipped; 16,384
 /// connections; 30 seconds for a TLS handshake.

@@ -14,13 +14,18 @@ use tokio_rustls::TlsAcceptor;
 
 /// Receives delimited messages over TCP or TLS.
 ///
-/// The messages of one connection stay in order, and its last needs no delimiter. Nothing is acknowledged, so what is in
-/// the socket or not yet flushed is lost in a crash. Under back pressure, senders wait.
+/// The messages of one connection stay in order, and its last needs no delimiter. Nothing is acknowledged, so what is
+/// in the socket or not yet flushed is lost in a crash. Under back pressure, senders wait.
 ///
-/// Limits: a message longer than `Receive Buffer Size` is dropped, with a bulletin; 16,384 connections; 30 seconds for a
-/// TLS handshake.
+/// Limits: a message longer than `Receive Buffer Size` is dropped, with a bulletin; 16,384 connections; 30 seconds for
+/// a TLS handshake.
 #[derive(Component, Clone)]
-#[component(name = "ListenTCP", nifi = "org.apache.nifi.processors.standard.ListenTCP", input = Forbidden, check = ListenTcp::prepare)]
+#[component(
+    name = "ListenTCP",
+    nifi = "org.apache.nifi.processors.standard.ListenTCP",
+    input = Forbidden,
+    check = ListenTcp::prepare
+)]
 #[tuning("Max Size of Message Queue", unless = "10000")]
 #[tuning("Worker Threads", was = "Max Number of TCP Connections", unless = "2")]
 #[tuning("Max Number of Receiving Message Handler Threads", was = "max-receiving-threads")]

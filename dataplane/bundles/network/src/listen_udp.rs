@@ -1,8 +1,7 @@
 use crate::messages::datagrams::Datagrams;
 use crate::messages::{self, Intake};
 use penstock_api::{
-    Attribute, Charset, Component, Context, DataSize, Driver, Error, Fault, FlowFile, Origin, Port, Relationship,
-    Result, net,
+    Attribute, Charset, Component, Context, DataSize, Driver, Fault, FlowFile, Origin, Port, Relationship, Result,
 };
 use penstock_tls::Names;
 use std::net::SocketAddr;
@@ -15,7 +14,12 @@ use std::num::NonZero;
 ///
 /// Limits: a datagram longer than `Receive Buffer Size` is dropped, with a bulletin.
 #[derive(Component)]
-#[component(name = "ListenUDP", nifi = "org.apache.nifi.processors.standard.ListenUDP", input = Forbidden, check = ListenUdp::prepare)]
+#[component(
+    name = "ListenUDP",
+    nifi = "org.apache.nifi.processors.standard.ListenUDP",
+    input = Forbidden,
+    check = ListenUdp::prepare
+)]
 #[tuning("Max Size of Message Queue", unless = "10000")]
 pub struct ListenUdp {
     /// The port to listen on.
@@ -74,9 +78,7 @@ impl ListenUdp {
 impl Driver for ListenUdp {
     async fn run(&self, cx: &Context) -> Result<()> {
         let senders = match (&self.sending_host, self.sending_port) {
-            (Some(host), Some(port)) => {
-                net::resolve(cx, host, port.0).await.map_err(|error| Error::from(error).context(host))?
-            }
+            (Some(host), Some(port)) => crate::dial::resolve(cx, host, port.0).await?,
             _ => vec![],
         };
         let (max_message_bytes, socket_buffer_bytes) = (self.max_message.0, self.socket_buffer.0);

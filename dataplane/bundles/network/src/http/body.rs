@@ -130,7 +130,6 @@ pub struct Outbound {
 
 impl Outbound {
     /// The connection is broken off if the sender gives less than `length`.
-    #[allow(dead_code)]
     pub fn streamed(length: u64) -> (mpsc::Sender<Bytes>, Outbound) {
         let (sender, receiver) = mpsc::channel(2);
         (sender, Outbound { left: length, first: None, rest: Some(receiver) })

@@ -26,11 +26,15 @@ pub fn header_text(value: &[u8]) -> String {
 
 /// A parameter of a header such as `form-data; name="a"`, without its quotes.
 pub fn parameter(header: &str, name: &str) -> Option<String> {
+    parameter_between(header, ';', name)
+}
+
+pub fn parameter_between(header: &str, separator: char, name: &str) -> Option<String> {
     let (mut pieces, mut is_quoted, mut chars) = (vec![String::new()], false, header.chars().peekable());
     while let Some(c) = chars.next() {
         match c {
             '"' => is_quoted = !is_quoted,
-            ';' if !is_quoted => pieces.push(String::new()),
+            _ if c == separator && !is_quoted => pieces.push(String::new()),
             // Other backslashes stay, since browsers send Windows paths unescaped.
             '\\' if is_quoted => pieces.last_mut()?.push(chars.next_if(|next| *next == '"').unwrap_or(c)),
             _ => pieces.last_mut()?.push(c),

@@ -16,6 +16,12 @@ pub struct Part {
 }
 
 impl Part {
+    /// Whether it is a form's field of that name, and not a file.
+    pub fn is_field(&self, name: &str) -> bool {
+        let disposition = header(&self.headers, "content-disposition").unwrap_or_default();
+        parameter(disposition, "name").as_deref() == Some(name) && parameter(disposition, "filename").is_none()
+    }
+
     /// Sets NiFi's attributes for the part. `number` counts from 1.
     pub fn describe(&self, file: &mut FlowFile, number: usize, count: usize) {
         for (name, value) in &self.headers {

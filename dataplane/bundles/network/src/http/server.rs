@@ -1,4 +1,5 @@
-//! Serving connections with hyper. A client gets an answer to every request that arrives, and never a reset in its place.
+//! Serving connections with hyper. A client gets an answer to every request that arrives, and never a reset in its
+//! place.
 
 use super::Headers;
 use super::body::{Inbound, Outbound};

@@ -44,7 +44,8 @@ impl Heads {
         length
     }
 
-    /// The headers of the request that hyper has just parsed. Those of the standard are in their usual case, as in NiFi.
+    /// The headers of the request that hyper has just parsed. Those of the standard are in their usual case, as in
+    /// NiFi.
     pub fn take(&mut self, body_bytes: Option<u64>) -> Headers {
         self.body_left = body_bytes.unwrap_or(0);
         let lines = self.recent.trim_ascii().split(|byte| *byte == b'\n').skip(1);

@@ -21,22 +21,28 @@ use tokio_rustls::TlsAcceptor;
 /// Under back pressure, on a full disk and while stopping, it answers 503 and stores nothing. A body that is cut short
 /// stores nothing either. `GET /<Base Path>/healthcheck` answers `OK`.
 ///
-/// A body may be chunked, and may have `Content-Encoding: gzip`. Each part of `multipart/form-data` and each FlowFile of
-/// `application/flowfile-v3` or `-v2` becomes a FlowFile, and they are stored all or none. A `filename` header names the
-/// FlowFile. With `x-prefer-acknowledge-uri: true` the answer is 303, and a DELETE of its `Location` stores the upload.
+/// A body may be chunked, and may have `Content-Encoding: gzip`. Each part of `multipart/form-data` and each FlowFile
+/// of `application/flowfile-v3` or `-v2` becomes a FlowFile, and they are stored all or none. A `filename` header names
+/// the FlowFile. With `x-prefer-acknowledge-uri: true` the answer is 303, and a DELETE of its `Location` stores the
+/// upload.
 ///
 /// Limits: 100 headers; 16,384 connections; 60 seconds for a request's head and for each pause in its body; gzip may
 /// expand to 64 MB or 200 times its size, whichever is more; 1,000 parts; 100,000 FlowFiles and 64 MB of attributes in
 /// a package; 1,000 unconfirmed uploads.
 #[derive(Component, Clone)]
-#[component(name = "ListenHTTP", nifi = "org.apache.nifi.processors.standard.ListenHTTP", input = Forbidden, check = ListenHttp::prepare)]
+#[component(
+    name = "ListenHTTP",
+    nifi = "org.apache.nifi.processors.standard.ListenHTTP",
+    input = Forbidden,
+    check = ListenHttp::prepare
+)]
 #[tuning("Multipart Read Buffer Size", was = "multipart-read-buffer-size", unless = "512 KB")]
 #[tuning("Maximum Thread Pool Size", was = "max-thread-pool-size", unless = "200")]
-#[tuning("Batch Size", because = "requests are never queued in memory")]
+#[tuning("Batch Size", because = "each request is its own commit")]
 #[tuning("Buffer Size", because = "requests are never queued in memory")]
 #[unsupported("Max Data to Receive per Second", because = "put a ControlRate after it, as NiFi 2 does")]
 #[unsupported("Record Reader", was = "record-reader", because = "put a ConvertRecord after it")]
-#[unsupported("Record Writer", was = "record-writer", because = "put a ConvertRecord after it")]
+#[unsupported("Record Writer", was = "record-writer")]
 pub struct ListenHttp {
     /// The path that takes uploads, without a slash at either end. If it is empty, every path does.
     #[property("Base Path", default = "contentListener", expression = Environment)]

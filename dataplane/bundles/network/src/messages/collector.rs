@@ -85,7 +85,8 @@ impl<'a, I: Intake> Collector<'a, I> {
     async fn renew(&mut self) -> Result<()> {
         self.commit().await?;
         self.cx.breathe().await;
-        self.session = Some(self.cx.begin().await?);
+        // What has left the socket is stored even at a stop.
+        self.session = Some(self.cx.begin().await.unwrap_or_else(|_| self.cx.session()));
         Ok(())
     }
 

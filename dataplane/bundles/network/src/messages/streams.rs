@@ -4,6 +4,7 @@ use super::Intake;
 use super::collector::{Collector, Counters};
 use super::framing::Framer;
 use crate::link::Link;
+use futures_lite::future::or;
 use penstock_api::net::Listener;
 use penstock_api::{Context, Result};
 use penstock_tls::NameStyle;
@@ -41,7 +42,9 @@ impl<I: Intake> Streams<I> {
     }
 
     async fn read(&self, cx: &Context, mut link: Link, port: u16, counters: &Counters) -> Result<()> {
-        let (sender, mut framer) = (link.stream().peer(), self.framer.clone());
+        const QUIET: Duration = Duration::from_millis(20);
+        const LONGEST_DRAIN: Duration = Duration::from_millis(500);
+        let (sender, mut framer, mut stopped_at) = (link.stream().peer(), self.framer.clone(), None);
         let origin = self.intake.origin(sender, port, link.names(NameStyle::Rfc2253).as_ref());
         let mut collector = Collector::new(cx, &self.intake, counters);
         loop {
@@ -51,7 +54,13 @@ impl<I: Intake> Streams<I> {
                     limit => cx.within(limit, link.fill_buf()).await.unwrap_or(Ok(&[])),
                 }
             };
-            let bytes = match cx.unless_stopped(receive).await {
+            // After a stop, it goes on only while more is at hand.
+            let stop = async {
+                cx.stopped().await;
+                cx.sleep(QUIET).await;
+                None
+            };
+            let bytes = match or(async { Some(receive.await) }, stop).await {
                 Some(Ok(bytes)) => bytes,
                 // Many senders close without ending their TLS session.
                 Some(Err(error)) if error.kind() == ErrorKind::UnexpectedEof => &[],
@@ -68,7 +77,7 @@ impl<I: Intake> Streams<I> {
                 collector.add(sender, &origin, frame).await?;
             }
             collector.commit().await?;
-            if length == 0 || cx.is_stopping() {
+            if length == 0 || (cx.is_stopping() && cx.now() > *stopped_at.get_or_insert(cx.now()) + LONGEST_DRAIN) {
                 return Ok(());
             }
         }

@@ -16,7 +16,8 @@ pub struct Message<'a> {
     pub body: &'a str,
 }
 
-/// Reads `<PRIORITY>VERSION TIMESTAMP HOSTNAME BODY`, where the version is optional. A line break at the end is left out.
+/// Reads `<PRIORITY>VERSION TIMESTAMP HOSTNAME BODY`, where the version is optional. A line break at the end is left
+/// out.
 ///
 /// It takes all that NiFi takes, and also line breaks in the body and IPv6 hosts in RFC 5424.
 #[inline]
@@ -56,6 +57,12 @@ impl Message<'_> {
     /// Sets the `syslog.` attributes of its fields.
     #[inline]
     pub(crate) fn describe(&self, file: &mut FlowFile) {
+        self.describe_header(file);
+        file.set(const { Key::new("syslog.body") }, self.body);
+    }
+
+    #[inline]
+    pub(crate) fn describe_header(&self, file: &mut FlowFile) {
         /// Enough for the header, and for a short attribute that a later processor adds.
         const ROOM_BYTES: usize = 112;
         file.reserve(self.body.len() + ROOM_BYTES);
@@ -68,7 +75,6 @@ impl Message<'_> {
             (const { Key::new("syslog.hostname") }, self.hostname),
         ];
         optional.into_iter().for_each(|(key, value)| _ = value.map(|value| file.set(key, value)));
-        file.set(const { Key::new("syslog.body") }, self.body);
     }
 
     fn level(&self) -> u16 {

@@ -212,3 +212,14 @@ fn refuses_settings_that_contradict() {
     assert_problem(listener("ListenTCP", &[("Message Delimiter", "")]).0, "must not be empty");
     assert_problem(listener("ListenUDP", &[("Sending Host", "localhost")]).0, "or neither");
 }
+
+#[test]
+fn a_stop_stores_what_a_connection_has_already_sent() {
+    let (setup, port) = listener("ListenTCP", &[]);
+    let mut runner = setup.blocked("success", 1).start();
+    let mut stream = runner.serve(move || connect(port));
+    stream.write_all(b"a\n").unwrap();
+    until_received(&mut runner, 1);
+    stream.write_all("b\n".repeat(5000).as_bytes()).unwrap();
+    runner.stop().run_until(|runner| runner.counter("Messages Received") == 5001);
+}

@@ -1,10 +1,17 @@
 //! Every component against real sockets on loopback.
 
 mod client;
+mod handle_http;
+mod invoke_http;
 mod listen_http;
 mod listeners;
+mod mock;
+mod old_http;
+mod proxies;
+mod secure;
+mod senders;
 
-use penstock_api::{Entry, Registry, Setup};
+use penstock_api::{Entry, Registry, Runner, Setup};
 use std::net::{TcpListener, UdpSocket};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -46,4 +53,15 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(vec![], flate2::Compression::default());
     std::io::Write::write_all(&mut encoder, bytes).unwrap();
     encoder.finish().unwrap()
+}
+
+fn gunzip(bytes: &[u8]) -> Vec<u8> {
+    let mut plain = vec![];
+    std::io::Read::read_to_end(&mut flate2::read::GzDecoder::new(bytes), &mut plain).unwrap();
+    plain
+}
+
+/// Runs until the component has dealt with all of its input.
+fn drain(runner: &mut Runner) -> &mut Runner {
+    runner.advance(std::time::Duration::ZERO).run_until(|runner| runner.queued() == 0).run()
 }
