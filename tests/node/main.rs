@@ -6,3 +6,4 @@ mod example;
 mod fixture;
 mod harness;
 mod inspect;
+mod site_to_site;

@@ -9,6 +9,5 @@ mod fixtures;
 mod nifi;
 mod quic;
 mod quic_mocks;
-mod real_nifi;
 #[cfg(feature = "glommio")]
 mod shard;

@@ -27,16 +27,22 @@ pub struct SiteSettings {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     nifi_plain: Option<bool>,
     #[command(flatten)]
-    #[serde(flatten)]
+    #[serde(skip)]
     certificate: Certificate,
+    /// The certificate's keys in the file, which refuses unknown keys and so cannot be flattened twice.
+    #[arg(skip)]
+    cert: Option<PathBuf>,
+    #[arg(skip)]
+    key: Option<PathBuf>,
+    #[arg(skip)]
+    ca: Option<PathBuf>,
     /// Send what is in doubt with a node that is gone to any peer, at the risk of duplicates
     #[arg(long, value_name = "NODE", value_parser = node_id)]
     #[serde(skip)]
     release_in_doubt: Vec<NodeId>,
 }
 
-#[derive(clap::Args, Clone, Default, Deserialize)]
-#[serde(default)]
+#[derive(clap::Args, Clone, Default)]
 pub struct Certificate {
     /// This end's certificate, as PEM. It is read again when it changes
     #[arg(long, env = "PENSTOCK_CERT", value_name = "FILE")]
@@ -52,7 +58,7 @@ pub struct Certificate {
 impl SiteSettings {
     /// Fills in what the flags left out.
     pub fn or(self, file: SiteSettings) -> SiteSettings {
-        let (own, other) = (self.certificate, file.certificate);
+        let own = self.certificate;
         SiteSettings {
             quic: self.quic.or(file.quic),
             nifi_http: self.nifi_http.or(file.nifi_http),
@@ -60,11 +66,11 @@ impl SiteSettings {
             nifi_host: self.nifi_host.or(file.nifi_host),
             nifi_plain: self.nifi_plain.or(file.nifi_plain),
             certificate: Certificate {
-                cert: own.cert.or(other.cert),
-                key: own.key.or(other.key),
-                ca: own.ca.or(other.ca),
+                cert: own.cert.or(file.cert),
+                key: own.key.or(file.key),
+                ca: own.ca.or(file.ca),
             },
-            release_in_doubt: self.release_in_doubt,
+            ..self
         }
     }
 

@@ -1,0 +1,6 @@
+//! Nodes that talk to each other, to the command line, and to NiFi.
+
+mod commands;
+mod faults;
+mod nifi;
+mod peer;
