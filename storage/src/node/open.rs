@@ -103,13 +103,16 @@ impl Node {
         }
         let inherited = std::mem::take(&mut self.files().inherited);
         for file in inherited {
-            let is_archived = |segment| {
-                let archived = |other: &Located| matches!(other.name, Name::Provenance { of, .. } if of == segment);
-                self.files().archived.iter().any(archived)
-            };
-            match file.name {
-                Name::Journal(segment) if is_archived(segment) => self.recycle(host, file).await,
-                Name::Journal(_) => self.files().retired.push_back(file),
+            let is_copy =
+                |other: &&Located| matches!(other.name, Name::Provenance { of, .. } if Name::Journal(of) == file.name);
+            let copy = self.files().archived.iter().find(is_copy).map(Located::path);
+            match (file.name, copy) {
+                // After `kill -9` the copy's name may not be durable yet.
+                (_, Some(copy)) => match disk::sync_name(host.disk(), &copy).await {
+                    Ok(()) => self.recycle(host, file).await,
+                    Err(error) => tracing::warn!("{error}"),
+                },
+                (Name::Journal(_), None) => self.files().retired.push_back(file),
                 _ => self.delete(host, &file).await,
             }
         }

@@ -48,6 +48,7 @@ impl Trial {
             self.rig.disk.set_faults(Faults::default());
             self.rig.disk.set_capacity(1 << 40);
             if self.random.u8(..3) > 0 {
+                println!("the power is cut");
                 self.rig.disk.cut_power();
             }
             // An audit flushes the journal, which would hide the lack of that flush in recovery.
@@ -133,6 +134,7 @@ impl Trial {
             }
         }
         let has_stopped = self.random.u8(..3) == 0 && run.engine.health().is_ready && run.try_stop();
+        println!("{} shards; stopped: {has_stopped}; {:?} {:?}", self.rig.config.shards, run.failure(), run.machine.halted());
         self.check_health(&run);
         has_stopped
     }
@@ -147,6 +149,7 @@ impl Trial {
         let mut share = || *random.choice(&[0.0, 0.0, 0.01, 0.2, 1.0]).unwrap();
         let (write_errors, read_errors, space_errors, short_transfers) = (share(), share(), share(), share());
         let faults = Faults { only, write_errors, read_errors, space_errors, short_transfers, ..Faults::default() };
+        println!("{faults:?}");
         self.rig.disk.set_faults(faults);
     }
 
@@ -161,6 +164,7 @@ impl Trial {
             Some(offset) if kind == ".journal" || self.random.u8(..8) > 0 => self.rig.flip_bit(&path, offset),
             _ => self.rig.disk.tamper(&path, None),
         }
+        println!("{path:?} is damaged");
         self.was_damaged = true;
     }
 
