@@ -1,9 +1,11 @@
 //! A FlowFile in a component's hands: the record as last committed, and the edits on top of it.
 
+mod agreement;
 mod family;
 mod scope;
 mod uuid;
 
+pub(crate) use agreement::agreed_attributes;
 pub(crate) use family::Family;
 pub use scope::expression_tag;
 pub use uuid::Uuids;

@@ -10,11 +10,10 @@ pub use commit::{Commit, Durable};
 pub use parked::Parked;
 pub use state::StateScope;
 
-use crate::flowfile::Source;
+use crate::flowfile::{Source, agreed_attributes};
 use crate::queue::Entry;
-use crate::{Content, Context, Engine, Error, Event, FlowFile, Key, Origin, Placement};
+use crate::{Content, Context, Engine, Error, Event, FlowFile, Origin, Placement};
 use penstock_storage::Transaction;
-use penstock_storage::attributes;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -133,14 +132,7 @@ impl Session {
         let mut file = self.born(None, content);
         let lineage = parents.iter().map(FlowFile::lineage_wall_ms).min();
         lineage.into_iter().for_each(|wall_ms| Rc::make_mut(&mut file.record).lineage_wall_ms = wall_ms);
-        if let [first, others @ ..] = parents {
-            let filename = (Key::FILENAME, first.get(Key::FILENAME));
-            let packed = attributes::compact(first.entries().chain([filename]));
-            // Most that differ do so at the far end already.
-            let agreed = attributes::entries(&packed)
-                .filter(|(key, value)| others.iter().rev().all(|other| other.get(*key) == *value));
-            agreed.for_each(|(key, value)| attributes::push(&mut file.edits, key, value));
-        }
+        file.edits = agreed_attributes(parents);
         let work = self.work_mut();
         work.has_derived = true;
         work.transaction.fact(
