@@ -42,10 +42,7 @@ impl Host for RealHost {
 
     fn sleep_until(&self, time: Duration) -> Task<'static> {
         const FOR_EVER: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
-        let timer = glommio::timer::Timer::new(time.saturating_sub(self.now()).min(FOR_EVER));
-        Box::pin(async move {
-            timer.await;
-        })
+        Box::pin(super::timer::sleep(time.saturating_sub(self.now()).min(FOR_EVER)))
     }
 
     fn should_yield(&self) -> bool {

@@ -3,6 +3,7 @@
 mod diagnosis;
 mod host;
 pub mod offload;
+mod timer;
 mod watchdog;
 
 pub use diagnosis::check_io_uring;
