@@ -119,6 +119,11 @@ impl Context {
         }
     }
 
+    /// Whether input is on its way from the disk, so that finding none in memory does not mean that there is none.
+    pub fn is_input_coming(&self) -> bool {
+        self.0.inputs.iter().any(|queue| queue.lanes.borrow().has_runs_behind())
+    }
+
     pub(crate) async fn has_input(&self) -> bool {
         self.breathe().await;
         let mut patience = Patience::default();

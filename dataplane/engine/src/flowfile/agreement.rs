@@ -23,7 +23,8 @@ pub(crate) fn agreed_attributes(files: &[FlowFile]) -> String {
                 candidate.own_agrees = Some(value == candidate.value);
             }
         }
-        candidates.retain_mut(|it| it.own_agrees.take().or(it.shared_agrees).unwrap_or_else(|| file.get(it.key) == it.value));
+        candidates
+            .retain_mut(|it| it.own_agrees.take().or(it.shared_agrees).unwrap_or_else(|| file.get(it.key) == it.value));
     }
     let mut agreed = String::new();
     candidates.into_iter().for_each(|candidate| attributes::push(&mut agreed, candidate.key, candidate.value));

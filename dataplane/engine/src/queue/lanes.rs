@@ -91,6 +91,10 @@ impl Lanes {
         self.penalized.keys().next().map(|key| key.0)
     }
 
+    pub fn has_runs_behind(&self) -> bool {
+        !self.behind.is_empty()
+    }
+
     pub fn window_count(&self) -> usize {
         self.ranked.len() + self.head.len()
     }

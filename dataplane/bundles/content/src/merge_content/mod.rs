@@ -206,7 +206,7 @@ impl MergeContent {
         const BATCH: usize = 1000;
         let (now, mut key) = (cx.now(), String::new());
         for _ in 0..BATCH {
-            let Some(file) = session.take() else { return !session.is_full() };
+            let Some(file) = session.take() else { return !session.is_full() && !cx.is_input_coming() };
             let terminates = || self.termination.as_ref().map_or(Ok(false), |check| check.test(&file));
             match self.group(&file, &mut key).and_then(|()| terminates()) {
                 Ok(terminates) => bins.add(&key, file, terminates.then_some(self.insertion), session, now),

@@ -134,7 +134,12 @@ impl Trial {
             }
         }
         let has_stopped = self.random.u8(..3) == 0 && run.engine.health().is_ready && run.try_stop();
-        println!("{} shards; stopped: {has_stopped}; {:?} {:?}", self.rig.config.shards, run.failure(), run.machine.halted());
+        println!(
+            "{} shards; stopped: {has_stopped}; {:?} {:?}",
+            self.rig.config.shards,
+            run.failure(),
+            run.machine.halted()
+        );
         self.check_health(&run);
         has_stopped
     }
