@@ -59,11 +59,30 @@ impl Context {
     /// A session, once there is input or the deadline has come, there is room downstream, and the schedule allows.
     /// `None` when stopped. [`Session::take`] may still find nothing.
     pub async fn input(&self, deadline: Option<Duration>) -> Option<Session> {
+        self.input_with(deadline, Station::room).await
+    }
+
+    /// As [`Context::input`], but room in one relationship is enough. [`Context::room_in`] says which have any.
+    pub async fn input_for_any(&self) -> Option<Session> {
+        self.input_with(None, Station::most_room).await
+    }
+
+    /// About how many more FlowFiles this shard may send to a relationship. Zero is back pressure.
+    pub fn room_in(&self, relationship: Relationship) -> u64 {
+        self.0.room_in(relationship, self.now())
+    }
+
+    #[inline]
+    async fn input_with(
+        &self,
+        deadline: Option<Duration>,
+        room: impl Fn(&Station, Duration) -> u64,
+    ) -> Option<Session> {
         self.breathe().await;
         let mut patience = Patience::default();
         while !self.is_stopping() {
             let now = self.now();
-            let wake_at = match self.opening(now, deadline, &mut patience) {
+            let wake_at = match self.opening(now, deadline, &mut patience, &room) {
                 Ok(room) => match self.take_turn(now) {
                     Ok(()) => return Some(Session::new(self.clone(), now, room)),
                     Err(turn_at) => Some(turn_at),
@@ -128,7 +147,7 @@ impl Context {
         self.breathe().await;
         let mut patience = Patience::default();
         while !self.is_stopping() {
-            match self.opening(self.now(), None, &mut patience).map(|_| self.0.turn_at.take()) {
+            match self.opening(self.now(), None, &mut patience, Station::room).map(|_| self.0.turn_at.take()) {
                 Ok(None) => return true,
                 Ok(Some(turn_at)) => drop(self.pause(turn_at.saturating_sub(self.now())).await),
                 Err(wake_at) => self.wait(wake_at).await,
@@ -139,7 +158,7 @@ impl Context {
 
     pub(crate) fn try_input(&self) -> Option<Session> {
         let now = self.now();
-        let room = self.opening(now, None, &mut Patience::default()).ok()?;
+        let room = self.opening(now, None, &mut Patience::default(), Station::room).ok()?;
         self.0.turn_at.set(self.take_turn(now).err());
         self.0.turn_at.get().is_none().then(|| Session::new(self.clone(), now, room))
     }
@@ -151,6 +170,7 @@ impl Context {
         now: Duration,
         deadline: Option<Duration>,
         patience: &mut Patience,
+        room: impl Fn(&Station, Duration) -> u64,
     ) -> Result<u64, Option<Duration>> {
         let (station, shard) = (&*self.0, &*self.0.shard);
         let uptime_ms = shard.uptime_ms(now);
@@ -165,7 +185,7 @@ impl Context {
         }
         let is_held = shard.must_wait_for_memory(false)
             || (station.behaviour.placement == Placement::ByKey && !shard.can_hand_over());
-        Some(station.room(now)).filter(|room| !is_held && *room > 0).ok_or_else(|| Some(now + patience.next()))
+        Some(room(station, now)).filter(|room| !is_held && *room > 0).ok_or_else(|| Some(now + patience.next()))
     }
 
     #[inline]

@@ -126,6 +126,19 @@ impl Station {
         onward.map(|queue| queue.room(now)).min().unwrap_or(u64::MAX)
     }
 
+    /// As [`Station::room`], for the connections of one relationship.
+    pub fn room_in(&self, to: Relationship, now: Duration) -> u64 {
+        let queues = self.routes(to).iter().filter_map(|route| route.queue.map(|_| &self.shard.queues[route.target]));
+        let onward = queues.filter(|queue| queue.plan.destination != self.index);
+        onward.map(|queue| queue.room(now)).min().unwrap_or(u64::MAX)
+    }
+
+    /// The room of the relationship that has most.
+    pub fn most_room(&self, now: Duration) -> u64 {
+        let relationships = (0..self.plan().relationships.len() as u16).map(Relationship);
+        relationships.map(|to| self.room_in(to, now)).max().unwrap_or(u64::MAX)
+    }
+
     pub fn stop(&self) {
         self.is_stopping.set(true);
         self.stopping.notify();
