@@ -95,7 +95,9 @@ impl Parts {
     }
 
     fn relationship(&mut self, arguments: &Arguments, field: &Ident, description: &str) -> TokenStream {
-        let name = arguments.texts.first().cloned().unwrap_or_else(|| field.unraw().to_string());
+        // A failure relationship is often never read, and its field says so with an underscore.
+        let own_name = || field.unraw().to_string().trim_start_matches('_').to_owned();
+        let name = arguments.texts.first().cloned().unwrap_or_else(own_name);
         let (is_failure, is_conditional, is_optional) =
             (arguments.has("failure"), arguments.has("when"), arguments.has("optional"));
         let place = self.relationships.len();
