@@ -44,8 +44,7 @@
 //!
 //! # Features
 //!
-//! With none, there is only [`package`]. `quic`, `nifi`, `certs`, `files` and `tokio` are on by default, and `glommio`
-//! adds the runtime for shards.
+//! With none, there is only [`package`]. `quic`, `nifi`, `certs`, `files` and `tokio` are on by default.
 
 // What the protocols share is partly unused when one of them is left out.
 #![cfg_attr(not(all(feature = "quic", feature = "nifi")), allow(dead_code))]

@@ -5,6 +5,7 @@
 
 mod claims;
 mod client;
+mod congestion;
 mod connection;
 mod endpoint;
 mod link;

@@ -1,7 +1,5 @@
 //! What the protocols need of an executor. Nothing here is `Send`.
 
-#[cfg(feature = "glommio")]
-mod glommio;
 #[cfg(feature = "tokio")]
 mod tokio;
 
@@ -14,8 +12,6 @@ use std::time::{Duration, Instant};
 
 use ::tokio::io::{AsyncRead, AsyncWrite};
 
-#[cfg(feature = "glommio")]
-pub use self::glommio::Glommio;
 #[cfg(feature = "tokio")]
 pub use self::tokio::Tokio;
 

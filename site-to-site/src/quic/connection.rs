@@ -10,7 +10,7 @@ use quinn_proto::{ConnectionError, Dir, Event, ReadError, StreamId, TransportErr
 use rustls::pki_types::CertificateDer;
 use tokio::sync::Notify;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, WINDOW_BYTES};
 use super::link::Link;
 use super::throttle::Throttle;
 use crate::{Context, Error, Identity, Peer, tls};
@@ -41,7 +41,9 @@ struct Handle {
 }
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const YIELD_BYTES: usize = 128 << 10;
+/// More than the endpoint moves in a turn, so that a lane keeps up with it.
+const YIELD_BYTES: usize = 512 << 10;
+const LEAST_SEND_BYTES: u64 = 256 << 10;
 /// What a call counts as, so that a flood of tiny frames yields too.
 const CALL_BYTES: usize = 256;
 
@@ -145,6 +147,7 @@ impl Link for Connection {
     async fn write(&self, bytes: Vec<u8>) -> Result<(), Error> {
         self.share_thread(bytes.len()).await;
         let (stream, runtime) = (self.stream()?, &self.0.context.runtime);
+        self.0.state.fit_send_window();
         let mut rest = Bytes::from(bytes);
         while !rest.is_empty() {
             let booked = self.0.throttle.get().map(|throttle| throttle.book(rest.len(), runtime.now()));
@@ -222,6 +225,13 @@ impl State {
             changed: Notify::new(),
             ended: Notify::new(),
         }
+    }
+
+    /// Buffering far more than may be in flight would only take memory, and push the bytes out of the CPU's cache.
+    fn fit_send_window(&self) {
+        let mut quic = self.quic.borrow_mut();
+        let bytes = quic.congestion_state().window() * 3 / 2;
+        quic.set_send_window(bytes.clamp(LEAST_SEND_BYTES, WINDOW_BYTES.into()));
     }
 
     pub fn notice(&self, event: Event) {

@@ -22,6 +22,7 @@ use quinn_udp::{RecvMeta, UdpSocketState};
 use ring::hmac;
 use tokio::sync::Notify;
 
+use super::congestion::Bounded;
 use super::connection::{Connection, State};
 use super::wire::ALPN;
 use crate::quota::{Quota, Share};
@@ -52,13 +53,14 @@ struct Driver {
 }
 
 const SOCKET_BUFFER_BYTES: usize = 4 << 20;
-const WINDOW_BYTES: u32 = 16 << 20;
+pub(super) const WINDOW_BYTES: u32 = 16 << 20;
 /// As many full datagrams as fit in one GSO call of 64 KiB.
 const SEGMENTS: usize = 44;
 const RECEIVE_SLOTS: usize = 4;
 const SLOT_BYTES: usize = 64 << 10;
 /// System calls each way before other tasks get the thread.
 const CALLS_PER_TURN: usize = 4;
+
 /// Beyond this many handshakes, a client must first prove its address.
 const UNPROVEN_HANDSHAKES: usize = 16;
 
@@ -225,8 +227,13 @@ impl Endpoint {
         state.stirred.get() && driver.blocked.is_none()
     }
 
+    /// Stops after a few calls or a few slots' worth, since reading ahead of the lanes would only fill their windows.
     fn receive(self: &Rc<Self>, driver: &mut Driver, task: &mut task::Context<'_>) -> io::Result<bool> {
+        let mut bytes = 0;
         for _ in 0..CALLS_PER_TURN {
+            if bytes >= 2 * SLOT_BYTES {
+                break;
+            }
             let mut metas = [RecvMeta::default(); RECEIVE_SLOTS];
             let mut chunks = driver.incoming.chunks_mut(SLOT_BYTES);
             let mut slots = metas.map(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
@@ -234,6 +241,7 @@ impl Endpoint {
                 Ok(count) => {
                     let now = self.context.runtime.now();
                     for (meta, slot) in metas.iter().zip(&slots).take(count) {
+                        bytes += meta.len;
                         let mut datagrams = BytesMut::from(&slot[..meta.len]);
                         while !datagrams.is_empty() {
                             self.handle(now, meta, datagrams.split_to(meta.stride.clamp(1, datagrams.len())));
@@ -241,9 +249,7 @@ impl Endpoint {
                     }
                 }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    if driver.readiness.poll_readable(task)?.is_pending() {
-                        return Ok(false);
-                    }
+                    return Ok(driver.readiness.poll_readable(task)?.is_ready());
                 }
                 // Anybody can forge the ICMP messages behind these.
                 Err(error) => tracing::debug!("receiving a datagram failed: {error}"),
@@ -329,7 +335,7 @@ fn server_config(context: &Context, tls: &Tls) -> Result<Arc<quinn_proto::Server
 fn transport(context: &Context, peer_streams: u32) -> Arc<TransportConfig> {
     let mut config = TransportConfig::default();
     config
-        .congestion_controller_factory(Arc::new(quinn_proto::congestion::BbrConfig::default()))
+        .congestion_controller_factory(Arc::new(Bounded))
         .max_concurrent_bidi_streams(peer_streams.into())
         .max_concurrent_uni_streams(VarInt::from_u32(0))
         .datagram_receive_buffer_size(None)

@@ -9,5 +9,3 @@ mod fixtures;
 mod nifi;
 mod quic;
 mod quic_mocks;
-#[cfg(feature = "glommio")]
-mod shard;
