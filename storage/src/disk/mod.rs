@@ -72,8 +72,12 @@ impl Handle {
 
     /// Reads `length` bytes, or up to the end of the file.
     pub async fn read(&self, offset: u64, length: usize) -> Result<Buffer> {
+        self.read_on(offset, length, Buffer::with_capacity(length.next_multiple_of(BLOCK_BYTES))).await
+    }
+
+    /// The same, given a buffer that holds the first of those bytes already.
+    pub async fn read_on(&self, offset: u64, length: usize, mut buffer: Buffer) -> Result<Buffer> {
         let padded = length.next_multiple_of(BLOCK_BYTES);
-        let mut buffer = Buffer::with_capacity(padded);
         while buffer.len() < length && buffer.len().is_multiple_of(BLOCK_BYTES) {
             let done = buffer.len();
             buffer = self.file.read_at(offset + done as u64, padded - done, buffer).await.doing("read", &self.path)?;
@@ -86,8 +90,12 @@ impl Handle {
     }
 
     pub async fn read_all(&self) -> Result<Buffer> {
-        let length = self.file.length().doing("measure", &self.path)?;
-        self.read(0, (length as usize).min(Buffer::MAX_CAPACITY / 2)).await
+        self.read(0, self.length()?).await
+    }
+
+    /// No more than a buffer can hold.
+    pub fn length(&self) -> Result<usize> {
+        Ok((self.file.length().doing("measure", &self.path)? as usize).min(Buffer::MAX_CAPACITY / 2))
     }
 
     pub async fn write(&self, offset: u64, bytes: &Rc<Buffer>, flush: Flush) -> Result<()> {

@@ -107,7 +107,11 @@ pub fn scan(file: &[u8], mut offset: usize, salt: Salt) -> impl Iterator<Item = 
 /// The journal has one write in flight at a time, so a frame shows that all earlier writes were durable. A hole in
 /// one of those is damage. A hole in the last is a torn tail, unless a later segment has a frame.
 pub fn scan_journal(file: &[u8], salt: Salt) -> (Vec<Frame>, Vec<Frame>) {
-    let mut frames: Vec<Frame> = scan(file, BLOCK_BYTES, salt).collect();
+    split_tail(scan(file, BLOCK_BYTES, salt).collect())
+}
+
+/// [`scan_journal`], given the frames of a [`scan`].
+pub fn split_tail(mut frames: Vec<Frame>) -> (Vec<Frame>, Vec<Frame>) {
     let last_group = frames.last().map_or(0, |frame| frame.group);
     let mut whole = frames.partition_point(|frame| frame.group != last_group);
     let mut expected = last_group as usize;

@@ -126,7 +126,7 @@ impl Janitor<'_> {
 
     async fn sweep_provenance(&mut self) {
         let node = self.node;
-        let cap_bytes = node.config.provenance.cap_bytes(node.capacity_bytes);
+        let cap_bytes = node.provenance_cap_bytes();
         let oldest_ms = node.uptime_ms(self.host).checked_sub(node.config.provenance.age.as_millis() as u64);
         loop {
             let over_cap = node.provenance_bytes() > cap_bytes;

@@ -47,6 +47,10 @@ impl Node {
         files.archived.iter().chain(&files.retired).map(|file| file.bytes).sum()
     }
 
+    pub(crate) fn provenance_cap_bytes(&self) -> u64 {
+        self.config.provenance.cap_bytes(self.capacity_bytes)
+    }
+
     /// Measures every volume. One that cannot be measured has no room, and is the error.
     pub(crate) fn survey(&self, disk: &dyn Disk) -> Result<()> {
         let budget = self.config.disk_bytes.map(|budget| budget as i64 - self.used_bytes.load(Relaxed));

@@ -94,6 +94,17 @@ impl Store {
         self.table.borrow().records[slot.index()].clone()
     }
 
+    /// Brings records into the processor's cache. Their misses overlap here, and would not amid other work.
+    #[inline]
+    pub fn prefetch(&self, slots: impl Iterator<Item = Slot> + Clone) {
+        let table = self.table.borrow();
+        let records = slots.map(|slot| &table.records[slot.index()]);
+        let fields = records.clone().map(|it| Rc::strong_count(it) as u64 ^ it.position ^ it.content.size() ^ it.id);
+        std::hint::black_box(fields.fold(0, u64::wrapping_add));
+        let text = records.flat_map(|record| record.attributes.own.as_bytes().iter().step_by(48));
+        std::hint::black_box(text.copied().fold(0, u8::wrapping_add));
+    }
+
     /// Everything in the store with its queue, in the order of queueing.
     pub fn waiting(&self) -> Vec<(u64, Waiting)> {
         let table = self.table.borrow();

@@ -65,6 +65,12 @@ impl Lanes {
         self.pop_window().map(|next| next.entry)
     }
 
+    /// The FlowFiles that are next, if the queue has no prioritizer.
+    #[inline]
+    pub fn upcoming(&self, count: usize) -> impl Iterator<Item = &Entry> + Clone {
+        self.head.range(..count.min(self.head.len()))
+    }
+
     /// Whether `pop` would give a FlowFile.
     #[inline]
     pub fn is_ready(&mut self, uptime_ms: u64, max_penalized_bytes: usize) -> bool {
