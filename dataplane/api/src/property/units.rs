@@ -39,7 +39,7 @@ impl FromText for Duration {
             let each = match unit.as_str() {
                 "ns" | "nano" | "nanos" | "nanosecond" | "nanoseconds" => 1.0,
                 "us" | "µs" | "micro" | "micros" | "microsecond" | "microseconds" => 1e3,
-                "ms" | "milli" | "millis" | "millisecond" | "milliseconds" => 1e6,
+                "ms" | "msec" | "msecs" | "milli" | "millis" | "millisecond" | "milliseconds" => 1e6,
                 "s" | "sec" | "secs" | "second" | "seconds" => 1e9,
                 "m" | "min" | "mins" | "minute" | "minutes" => 60e9,
                 "h" | "hr" | "hrs" | "hour" | "hours" => 3600e9,
@@ -68,7 +68,9 @@ mod tests {
 
     #[test]
     fn reads_loose_spellings_and_refuses_ambiguous_ones() {
-        for (text, ms) in [("0.5 sec", 500), ("10ms", 10), (" 2 Mins ", 120_000), ("0", 0), ("1\u{a0}hr", 3_600_000)] {
+        for (text, ms) in
+            [("0.5 sec", 500), ("10ms", 10), ("5 msec", 5), (" 2 Mins ", 120_000), ("0", 0), ("1\u{a0}hr", 3_600_000)]
+        {
             assert_eq!(Duration::from_text(text), Ok(Duration::from_millis(ms)));
         }
         for (text, bytes) in [("4 kb", 4096), ("1.5GB", 3 << 29), ("0", 0), ("256MB", 256 << 20)] {

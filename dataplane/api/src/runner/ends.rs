@@ -25,7 +25,8 @@ impl Output {
     }
 }
 
-type Input = (Vec<u8>, Vec<(String, String)>);
+/// Content, attributes, and which of the feeder's relationships it takes.
+type Input = (Vec<u8>, Vec<(String, String)>, Relationship);
 
 pub(super) struct Ends {
     /// By shard.
@@ -49,10 +50,10 @@ impl Ends {
         })
     }
 
-    pub fn feed(&self, content: &[u8], attributes: &[(&str, &str)]) {
+    pub fn feed(&self, content: &[u8], attributes: &[(&str, &str)], to: Relationship) {
         let attributes = attributes.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let shard = self.fed.fetch_add(1, Relaxed) % self.shards.load(Relaxed);
-        self.inputs[shard].0.try_send((content.to_vec(), attributes)).expect("unbounded");
+        self.inputs[shard].0.try_send((content.to_vec(), attributes, to)).expect("unbounded");
     }
 
     pub fn set_shards(&self, shards: usize) {
@@ -76,10 +77,11 @@ impl Driver for Feeder {
         let inputs = &self.0.inputs[cx.shard()].1;
         while let Some(Ok(first)) = cx.unless_stopped(inputs.recv()).await {
             let mut session = cx.begin().await?;
-            for (content, attributes) in std::iter::once(first).chain(std::iter::from_fn(|| inputs.try_recv().ok())) {
+            let rest = std::iter::from_fn(|| inputs.try_recv().ok());
+            for (content, attributes, to) in std::iter::once(first).chain(rest) {
                 let mut file = session.create(cx.content(&content).await?);
                 attributes.iter().for_each(|(name, value)| _ = file.set(name, value));
-                session.route(file, Relationship(0));
+                session.route(file, to);
             }
             session.commit().await?;
         }

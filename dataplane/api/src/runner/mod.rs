@@ -6,7 +6,7 @@ mod setup;
 pub use ends::Output;
 pub use setup::Setup;
 
-use crate::{Component, Driver, Entry, Event, Processor};
+use crate::{Component, Driver, Entry, Event, Processor, Relationship};
 use ends::Ends;
 use penstock_engine::runtime::offload;
 use penstock_engine::{Engine, Orphans, Plan, storage_key};
@@ -44,7 +44,13 @@ impl Runner {
 
     /// The next run takes it in. With several shards, FlowFiles go to each in turn.
     pub fn enqueue(&mut self, content: impl AsRef<[u8]>, attributes: &[(&str, &str)]) -> &mut Runner {
-        self.ends.feed(content.as_ref(), attributes);
+        self.ends.feed(content.as_ref(), attributes, Relationship(0));
+        self
+    }
+
+    /// As `enqueue`, for the component that [`Setup::beside`] added.
+    pub fn enqueue_beside(&mut self, content: impl AsRef<[u8]>, attributes: &[(&str, &str)]) -> &mut Runner {
+        self.ends.feed(content.as_ref(), attributes, Relationship(1));
         self
     }
 

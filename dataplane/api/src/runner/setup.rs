@@ -20,6 +20,7 @@ pub struct Setup {
     /// The relationship that nothing takes from, and its back-pressure threshold.
     blocked: Option<(String, u64)>,
     limits: Limits,
+    beside: Option<Box<Setup>>,
 }
 
 impl Setup {
@@ -47,6 +48,7 @@ impl Setup {
             shards: 1,
             blocked: None,
             limits,
+            beside: None,
         }
     }
 
@@ -62,6 +64,12 @@ impl Setup {
         };
         self.services.insert(name.into(), service);
         self
+    }
+
+    /// Adds a second component, which may use the services added before it. What it routes is dropped.
+    pub fn beside(self, entry: Entry, properties: &[(&str, &str)]) -> Setup {
+        let beside = Setup { services: self.services.clone(), ..Setup::new(entry, properties) };
+        Setup { beside: Some(Box::new(beside)), ..self }
     }
 
     pub fn annotation(self, text: &str) -> Setup {
@@ -108,14 +116,7 @@ impl Setup {
 
     #[track_caller]
     pub fn start(self) -> Runner {
-        let Configured { made: Some(Made::Processor(behaviour)), relationships: Some(relationships), .. } =
-            self.configure("test")
-        else {
-            panic!("{} is not valid: {:#?}", self.entry.spec.name, self.problems());
-        };
-        let mut component = self.component;
-        component.behaviour = Some(behaviour);
-        component.relationships = relationships.into_iter().map(|relationship| relationship.0).collect();
+        let mut component = self.component_plan();
         if !self.has_input && matches!(component.schedule, Schedule::Timer(Duration::ZERO)) {
             component.schedule = Schedule::Timer(Runner::SOURCE_PERIOD);
         }
@@ -124,8 +125,12 @@ impl Setup {
         if self.has_input {
             let ends = ends.clone();
             let feeder = Behaviour::new(move || Ok(Instance::driver(Feeder(ends.clone()))));
-            let feeder = plan.add(ComponentPlan::new("(feeder)", &["success"], Some(feeder)));
+            let feeder = plan.add(ComponentPlan::new("(feeder)", &["success", "beside"], Some(feeder)));
             plan.connect(feeder, Relationship(0), tested).max_count = u64::MAX;
+            if let Some(beside) = &self.beside {
+                let beside = plan.add(beside.component_plan());
+                plan.connect(feeder, Relationship(1), beside).max_count = u64::MAX;
+            }
         }
         for (name, relationship) in component.relationships.iter().zip(0..) {
             let blocked = self.blocked.as_ref().filter(|blocked| blocked.0 == *name);
@@ -137,6 +142,17 @@ impl Setup {
                 blocked.map_or(u64::MAX, |blocked| blocked.1);
         }
         Runner::new(plan, ends, Config { limits: Some(self.limits), ..Config::new(["/data"], self.shards) })
+    }
+
+    #[track_caller]
+    fn component_plan(&self) -> ComponentPlan {
+        let Configured { made: Some(Made::Processor(behaviour)), relationships: Some(relationships), .. } =
+            self.configure("test")
+        else {
+            panic!("{} is not valid: {:#?}", self.entry.spec.name, self.problems());
+        };
+        let relationships = relationships.into_iter().map(|relationship| relationship.0).collect();
+        ComponentPlan { behaviour: Some(behaviour), relationships, ..self.component.clone() }
     }
 
     fn configure(&self, id: &str) -> Configured {
