@@ -4,7 +4,7 @@ use crate::flow_file::FlowFile;
 use crate::{Failure, Outcome};
 use penstock_api::{Registry, ValueKind};
 use penstock_flow::model::Bundle;
-use penstock_flow::{NifiType, decrypt, read, write_definition, write_yaml};
+use penstock_flow::{Environment, NifiType, amend, decrypt, read, write_definition, write_yaml};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -35,6 +35,9 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
     if let (Some(flow), Some(key)) = (&mut reading.flow, &args.file.sensitive_key) {
         reading.problems.extend(decrypt(flow, key));
     }
+    if let (Some(flow), Some(format)) = (&mut reading.flow, reading.format) {
+        reading.notes.extend(amend(flow, format, Environment { registry, overrides: &[], key: None }));
+    }
     let flow =
         reading.flow.filter(|_| reading.problems.is_empty()).ok_or_else(|| args.file.refuse(&reading.problems))?;
     let (text, lost) = match args.to {
@@ -54,8 +57,11 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
 
 /// NiFi takes the one bundle that has a class, if the coordinates are not its own.
 fn nifi_type(registry: &Registry, name: &str) -> Option<NifiType> {
-    let spec =
-        registry.find(name).map(|entry| entry.spec).filter(|spec| !spec.nifi.is_empty() && !name.contains('.'))?;
+    let spec = registry.find(name).map(|entry| entry.spec).filter(|spec| !spec.nifi.is_empty())?;
+    // A class name keeps its own bundle, unless it is MiNiFi's or NiFi has moved the class since.
+    if name.contains('.') && (name == spec.nifi || name.rsplit('.').next() != spec.nifi.rsplit('.').next()) {
+        return None;
+    }
     let home =
         registry.bundles.iter().find(|bundle| bundle.components.iter().any(|entry| entry.spec.name == spec.name))?;
     let (group, artifact) = home.replaces.first()?.split_once(':')?;

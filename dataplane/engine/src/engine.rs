@@ -28,7 +28,7 @@ pub struct Engine {
     /// The node's uptime, as a shard last saw it.
     pub(crate) uptime_ms: AtomicU64,
     pub(crate) orphans: Orphans,
-    pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<()>>>>,
+    pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<crate::gate::Batch>>>>,
     orphaned: Mutex<BTreeMap<u64, u64>>,
     barrier: async_lock::Barrier,
     /// Closed to stop.

@@ -18,7 +18,7 @@ mod scope;
 mod text;
 mod yaml;
 
-pub use compile::{Compiled, Environment, compile};
+pub use compile::{Compiled, Environment, amend, compile};
 pub use model::Flow;
 pub use nifi::{NifiType, decrypt, write_definition};
 pub use penstock_api::{did_you_mean, suggest};

@@ -266,6 +266,13 @@ impl Group {
     }
 }
 
+impl Extension {
+    /// The last part of a class name.
+    pub fn short_type(&self) -> &str {
+        self.type_name.rsplit('.').next().filter(|short| !short.is_empty()).unwrap_or(&self.type_name)
+    }
+}
+
 impl RemoteGroup {
     pub fn ports(&self) -> impl Iterator<Item = &RemotePort> {
         self.input_ports.iter().chain(&self.output_ports)

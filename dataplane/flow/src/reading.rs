@@ -29,6 +29,14 @@ pub enum Format {
     FlowXml,
     MinifiJava,
     MinifiCpp,
+    /// The C++ agent's `config.json`, which is laid out as `flow.json` is.
+    MinifiCppJson,
+}
+
+impl Format {
+    pub(crate) fn is_minifi_cpp(self) -> bool {
+        matches!(self, Format::MinifiCpp | Format::MinifiCppJson)
+    }
 }
 
 /// Reads a flow in any [`Format`], gzipped or not. What the flow needs from outside is left to [`crate::scopes`].

@@ -1,6 +1,6 @@
 //! Finding the type of a processor or a service, and configuring it.
 
-use super::Compiler;
+use super::{Amendment, Compiler, alternatives};
 use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
 use crate::parameters::ciphertext;
 use crate::{Kind, Scope, did_you_mean};
@@ -19,12 +19,13 @@ impl<'a> Compiler<'a> {
         let owner = path(&scope.path, &identity.name);
         let entry = self.find(&owner, extension, is_service)?;
         let configured = entry.configure(&identity.id, self.settings(scope, extension));
+        let property_of = |finding: &Finding| {
+            extension.properties.iter().find(|property| Some(&property.name.value) == finding.property.as_ref())
+        };
+        let is_unknown = |finding: &Finding| finding.fault.message.contains("no such property");
         let locate = |finding: &Finding| {
-            let property =
-                extension.properties.iter().find(|property| Some(&property.name.value) == finding.property.as_ref());
-            let is_about_name = finding.fault.message.contains("no such property");
-            let at = property.map_or(identity.name.at, |found| {
-                found.value.as_ref().filter(|_| !is_about_name).unwrap_or(&found.name).at
+            let at = property_of(finding).map_or(identity.name.at, |found| {
+                found.value.as_ref().filter(|_| !is_unknown(finding)).unwrap_or(&found.name).at
             });
             let name = finding.property.iter().map(|name| format!("`{name}`: ")).collect::<String>();
             (at, name + &finding.fault.message)
@@ -32,6 +33,10 @@ impl<'a> Compiler<'a> {
         for problem in &configured.problems {
             let (at, message) = locate(problem);
             self.report.problem(&owner, kind(problem.fault.kind), at, message);
+            let passed_over = property_of(problem).filter(|it| is_unknown(problem) || it.value == Some("".into()));
+            if let Some(property) = passed_over.filter(|_| self.is_minifi_cpp) {
+                self.amendments.push((identity.id.to_string(), Amendment::Unset(property.name.to_string())));
+            }
         }
         configured.notes.iter().map(locate).for_each(|(at, message)| self.report.note(&owner, at, message));
         if extension.bulletin_level != BulletinLevel::default() {
@@ -72,19 +77,19 @@ impl<'a> Compiler<'a> {
     }
 
     fn find(&self, owner: &str, extension: &Extension, is_service: bool) -> Option<&'static Entry> {
-        let name = &extension.type_name;
-        let short = name.rsplit('.').next().unwrap_or_default();
+        let (name, short) = (&extension.type_name, extension.short_type());
         let role = |is_service| if is_service { "service" } else { "processor" };
         let (kind, message) = match self.registry.find(name) {
+            _ if name.is_empty() => return None,
             Some(entry) if entry.is_service == is_service => return Some(entry),
             Some(_) => (Kind::Invalid, format!("`{short}` is a {}, and no {}", role(!is_service), role(is_service))),
-            None if name.is_empty() => return None,
             None => {
                 let feature = self.registry.absent.iter().find(|(_, types)| types.contains(&short));
                 let known =
                     self.registry.entries().filter(|entry| entry.is_service == is_service).map(|entry| entry.spec.name);
                 let advice = match feature {
                     Some((feature, _)) => format!(" in this build; build it with `--features {feature}`"),
+                    None if let Some(nearest) = alternatives::nearest(short) => format!("; the nearest is `{nearest}`"),
                     None => did_you_mean(short, known),
                 };
                 (Kind::Unsupported, format!("there is no {} type `{short}`{advice}", role(is_service)))

@@ -76,7 +76,8 @@ fn exit(scope: &Scope<'_>) -> Option<Gate> {
     let group = scope.group;
     let is_at_work = |destination: &str| !group.output_ports.iter().any(|port| port.identity.id == destination);
     let holds = group.outbound_policy == OutboundPolicy::Batch && group.concurrency != FlowFileConcurrency::Unbounded;
-    holds.then(|| Gate::exit(&group.identity.id, inside(scope, is_at_work)))
+    let outlets = group.output_ports.iter().map(|port| (port.identity.id.to_string(), port.identity.name.to_string()));
+    holds.then(|| Gate::exit(&group.identity.id, inside(scope, is_at_work), outlets.collect()))
 }
 
 /// The ids of the connections in a group and all below it, chosen by their destinations.

@@ -1,14 +1,19 @@
 //! From a flow to a plan that the engine runs. Validating is this too, with the plan thrown away.
 
+mod alternatives;
+mod amend;
 mod connections;
 mod extension;
 mod group;
 mod processor;
 mod remote;
 
+pub use amend::amend;
+
 use crate::model::{Flow, Text};
 use crate::problem::Report;
 use crate::{Format, Problem, Scope, decrypt, read, scopes};
+use amend::Amendment;
 use penstock_api::{Fault, FromText, Interfaces, Registry};
 use penstock_engine::{ComponentPlan, Plan};
 use std::collections::HashMap;
@@ -36,9 +41,10 @@ pub struct Compiled {
 pub fn compile(bytes: &[u8], environment: Environment<'_>) -> Compiled {
     let reading = read(bytes);
     let (mut problems, mut notes, mut plan) = (reading.problems, reading.notes, None);
-    if let Some(mut flow) = reading.flow {
+    if let Some((mut flow, format)) = reading.flow.zip(reading.format) {
         problems.extend(environment.key.map(|key| decrypt(&mut flow, key)).unwrap_or_default());
-        let compiled = compile_flow(&flow, reading.format != Some(Format::Native), environment);
+        notes.extend(amend(&mut flow, format, environment));
+        let compiled = compile_flow(&flow, format, environment).0;
         problems.extend(compiled.problems);
         notes.extend(compiled.notes);
         plan = compiled.plan.filter(|_| problems.is_empty()).map(|plan| Plan { source: bytes.to_vec(), ..plan });
@@ -48,11 +54,13 @@ pub fn compile(bytes: &[u8], environment: Environment<'_>) -> Compiled {
     Compiled { plan, problems, notes }
 }
 
-fn compile_flow(flow: &Flow, is_imported: bool, environment: Environment<'_>) -> Compiled {
+fn compile_flow(flow: &Flow, format: Format, environment: Environment<'_>) -> (Compiled, Vec<(String, Amendment)>) {
     let (scopes, mut problems) = scopes(flow, environment.overrides);
     let mut compiler = Compiler {
         registry: environment.registry,
-        is_imported,
+        is_imported: format != Format::Native,
+        is_minifi_cpp: format.is_minifi_cpp(),
+        amendments: vec![],
         scopes: &scopes,
         report: Report::default(),
         services: HashMap::new(),
@@ -68,13 +76,16 @@ fn compile_flow(flow: &Flow, is_imported: bool, environment: Environment<'_>) ->
     scopes.iter().for_each(|scope| compiler.add_connections(scope));
     let (found, notes) = compiler.report.finish();
     problems.extend(found);
-    Compiled { plan: problems.is_empty().then_some(compiler.plan), problems, notes }
+    (Compiled { plan: problems.is_empty().then_some(compiler.plan), problems, notes }, compiler.amendments)
 }
 
 struct Compiler<'a> {
     registry: &'a Registry,
     /// NiFi keeps stale settings in its files, which in YAML would be slips of the pen.
     is_imported: bool,
+    is_minifi_cpp: bool,
+    /// What would mend some of the problems, with the id of its processor.
+    amendments: Vec<(String, Amendment)>,
     scopes: &'a [Scope<'a>],
     report: Report,
     /// By id.

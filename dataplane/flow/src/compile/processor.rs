@@ -1,6 +1,6 @@
 //! A processor's place in the plan: its relationships, its input, its schedule and its retries.
 
-use super::{Compiler, Links};
+use super::{Amendment, Compiler, Links};
 use crate::cron::Cron;
 use crate::model::{self, Processor, Text, path};
 use crate::{Scope, did_you_mean};
@@ -14,7 +14,7 @@ impl<'a> Compiler<'a> {
         let (identity, links) = (&processor.identity, self.links(&processor.identity.id));
         let owner = path(&scope.path, &identity.name);
         let mut plan = ComponentPlan::new(&owner, &[], None);
-        plan.type_name = processor.extension.type_name.rsplit('.').next().unwrap_or_default().into();
+        plan.type_name = processor.extension.short_type().into();
         // As in NiFi, one that is disabled need not be valid.
         let configured =
             processor.enabled.then(|| self.configure(scope, identity, &processor.extension, false)).flatten();
@@ -42,8 +42,7 @@ impl<'a> Compiler<'a> {
 
     fn check_input(&self, owner: &str, processor: &Processor, rule: Input, links: &Links<'_>) {
         let has_upstream = links.incoming.iter().any(|connection| connection.source != connection.destination);
-        let (name, at) =
-            (processor.extension.type_name.rsplit('.').next().unwrap_or_default(), processor.identity.name.at);
+        let (name, at) = (processor.extension.short_type(), processor.identity.name.at);
         match rule {
             Input::Required if !has_upstream => {
                 self.report.invalid(
@@ -59,7 +58,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn check_relationships(&self, owner: &str, processor: &Processor, known: &[(String, bool)], links: &Links<'_>) {
+    fn check_relationships(&mut self, owner: &str, processor: &Processor, known: &[(String, bool)], links: &Links<'_>) {
         let routed = links.outgoing.iter().flat_map(|connection| &connection.relationships);
         let routed: Vec<&Text> = routed.chain(&processor.auto_terminated).collect();
         let retried = processor.retry.iter().flat_map(|retry| &retry.relationships);
@@ -70,7 +69,9 @@ impl<'a> Compiler<'a> {
             if !self.is_imported {
                 meant.extend(crate::suggest(name, names()));
                 self.report.invalid(owner, name.at, message);
-            } else if !processor.auto_terminated.contains(name) {
+            } else if processor.auto_terminated.contains(name) {
+                self.amendments.push((processor.identity.id.to_string(), Amendment::Forget(name.to_string())));
+            } else {
                 self.report.note(owner, name.at, message);
             }
         }
@@ -78,6 +79,9 @@ impl<'a> Compiler<'a> {
             if !is_optional && !routed.iter().any(|routed| routed.value == *name) && !meant.contains(&name.as_str()) {
                 let message = format!("the relationship `{name}` has no route; lead it to a component, or to `drop`");
                 self.report.invalid(owner, processor.identity.name.at, message);
+                if self.is_minifi_cpp {
+                    self.amendments.push((processor.identity.id.to_string(), Amendment::Hold(name.clone())));
+                }
             }
         }
     }

@@ -5,9 +5,8 @@ use crate::Format;
 use crate::model::{Flow, Group, Parameter, ParameterContext, Schedule, Text};
 use crate::parameters::references;
 
-/// `external` holds the id and the name of each service that the file says lies outside it.
-pub fn bind(importer: &Importer, flow: &mut Flow, external: &[(String, Text)]) {
-    let mut binder = Binder { importer, external, visible: Vec::new(), used_external: Vec::new() };
+pub fn bind(importer: &Importer, flow: &mut Flow) {
+    let mut binder = Binder { importer, visible: Vec::new(), used_external: Vec::new() };
     binder.group(&mut flow.root, 0);
 
     // A context can serve many groups, so its values get ids, which mean the same in all of them.
@@ -25,7 +24,6 @@ pub fn bind(importer: &Importer, flow: &mut Flow, external: &[(String, Text)]) {
 
 struct Binder<'b> {
     importer: &'b Importer<'b>,
-    external: &'b [(String, Text)],
     /// The services in scope, the nearest last.
     visible: Vec<Visible>,
     used_external: Vec<Text>,
@@ -67,7 +65,7 @@ impl Binder<'_> {
     }
 
     fn external(&mut self, value: &Text) -> Option<String> {
-        let listed = self.external.iter().find(|(id, _)| id == &value.value).map(|(_, name)| name);
+        let listed = self.importer.external_services.get(value.as_str());
         let is_dangling = is_uuid(value) && self.importer.service_references.contains(value.as_str());
         let name = listed.or(is_dangling.then_some(value))?;
         if !self.used_external.contains(name) {

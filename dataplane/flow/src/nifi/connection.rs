@@ -135,6 +135,8 @@ fn settings(mut fields: Fields, defaults: &QueueLimits) -> Connection {
         ..Connection::default()
     };
     note(&mut fields, "swap threshold", "--memory decides what is swapped");
+    // MiNiFi C++ has never read `destination relationship name`.
+    fields.skip("destination relationship name");
     fields.skip("comments|comment|position|sourceType|destinationType|loadBalanceStatus|availableRelationships");
     finish(fields);
     connection

@@ -7,6 +7,9 @@ use aes_gcm::aead::consts::U16;
 use aes_gcm::aead::{Aead, KeyInit};
 use aes_gcm::aes::Aes256;
 use argon2::{Algorithm, Argon2, Params, Version};
+use cbc::cipher::block_padding::Pkcs7;
+use cbc::cipher::{BlockModeDecrypt, KeyIvInit};
+use md5::{Digest, Md5};
 
 use crate::model::{Flow, Group, Text, path};
 use crate::parameters::ciphertext;
@@ -15,17 +18,18 @@ use crate::{Kind, Problem};
 /// Replaces each encrypted value with its plain text. `key` is the instance's `nifi.sensitive.props.key`. A value that
 /// it does not open stays as it is, and is reported.
 pub fn decrypt(flow: &mut Flow, key: &str) -> Vec<Problem> {
-    // The file does not name its algorithm, so both are tried. Each key takes a moment to derive, on purpose.
+    // The file does not name its algorithm, so each is tried. The newer keys take a moment to derive, on purpose.
     let (pbkdf2, argon2) = (LazyCell::new(|| pbkdf2_key(key)), LazyCell::new(|| argon2_key(key)));
     let mut problems = Vec::new();
     let mut visit = |component: &str, setting: &str, value: &mut Text| {
         let Some(digits) = ciphertext(value) else { return };
-        match open(digits, &pbkdf2).or_else(|| open(digits, argon2.as_ref()?)) {
+        match open(digits, &pbkdf2).or_else(|| open(digits, argon2.as_ref()?)).or_else(|| open_legacy(digits, key)) {
             Some(plain) => value.value = plain,
             None => {
                 let message = format!(
                     "`{setting}`: the key does not open this value; check that it is that instance's key, and that \
-                     its algorithm is NIFI_PBKDF2_AES_GCM_256 or NIFI_ARGON2_AES_GCM_256"
+                     its algorithm is NIFI_PBKDF2_AES_GCM_256, NIFI_ARGON2_AES_GCM_256 or \
+                     PBEWITHMD5AND256BITAES-CBC-OPENSSL"
                 );
                 problems.push(Problem::new(component, Kind::Environment, message, value.at));
             }
@@ -57,6 +61,18 @@ fn open(digits: &str, key: &[u8; 32]) -> Option<String> {
     let bytes = hex::decode(digits).ok()?;
     let (nonce, sealed) = bytes.split_first_chunk::<16>()?;
     String::from_utf8(AesGcm::<Aes256, U16>::new(key.into()).decrypt(nonce.into(), sealed).ok()?).ok()
+}
+
+/// NiFi's default until 1.14: a 16-byte salt, then the text under AES-CBC, with a key and an IV as OpenSSL derives them.
+fn open_legacy(digits: &str, password: &str) -> Option<String> {
+    let mut bytes = hex::decode(digits).ok()?;
+    let (salt, sealed) = bytes.split_first_chunk_mut::<16>()?;
+    let next = |last: &[u8]| Md5::digest([last, password.as_bytes(), salt].concat()).to_vec();
+    let first = next(&[]);
+    let second = next(&first);
+    let cipher = cbc::Decryptor::<Aes256>::new_from_slices(&[&first[..], &second].concat(), &next(&second)).ok()?;
+    // Nothing authenticates it, but a wrong key all but never gives both padding and UTF-8.
+    String::from_utf8(cipher.decrypt_padded::<Pkcs7>(sealed).ok()?.to_vec()).ok()
 }
 
 fn visit_group(group: &mut Group, here: &str, visit: &mut impl FnMut(&str, &str, &mut Text)) {

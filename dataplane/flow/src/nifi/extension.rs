@@ -1,10 +1,10 @@
 //! Imports processors and controller services.
 
 use super::importer::{Importer, Owner, concurrent_tasks, finish, is_enabled, pairs};
+use crate::Kind;
 use crate::document::{Fields, Node, Value};
 use crate::model::{Bundle, Extension, Parameter, Processor, Property, Retry, Schedule, Service, Text};
 use crate::parameters::escape;
-use crate::{Format, Kind};
 
 impl<'a> Importer<'a> {
     /// `secrets` gains a parameter for each secret that the export dropped.
@@ -55,7 +55,7 @@ impl<'a> Importer<'a> {
     fn schedule(&self, fields: &mut Fields, strategy: &Text) -> Schedule {
         let period = fields.filled("schedulingPeriod|scheduling period");
         match strategy.as_str() {
-            "TIMER_DRIVEN" | "PRIMARY_NODE_ONLY" if self.format == Format::MinifiCpp => {
+            "TIMER_DRIVEN" | "PRIMARY_NODE_ONLY" if self.format.is_minifi_cpp() => {
                 Schedule::Timer(period.unwrap_or_else(|| "1 sec".into()))
             }
             "TIMER_DRIVEN" | "PRIMARY_NODE_ONLY" => period.map(Schedule::Timer).unwrap_or_default(),
@@ -95,6 +95,13 @@ impl<'a> Importer<'a> {
                 }
                 // Without its value this property would vanish, and no declaration could tell that it is missed.
                 None if is("sensitive") && is("dynamic") => properties.push(dropped_secret(fields, name, secrets)),
+                // Early templates leave out a value that is the default, and some defaults have changed since.
+                None if let Some(mut value) =
+                    descriptor.get("defaultValue").filter(|it| !it.is_blank()).and_then(Node::text) =>
+                {
+                    value.value = escape(&value);
+                    properties.push(Property { name, value: Some(value) });
+                }
                 _ => {}
             }
         }

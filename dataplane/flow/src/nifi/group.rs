@@ -1,6 +1,7 @@
 //! Imports a process group and all that it holds.
 
 use super::importer::{Importer, Owner, finish, is_enabled, note, pairs, point};
+use super::{later_relationships, minifi_cpp};
 use crate::document::{Fields, Node};
 use crate::model::{Group, Identity, Label, Point, QueueLimits, ROOT_ID, Stateless, Text};
 use crate::{Format, Kind};
@@ -14,7 +15,8 @@ impl<'a> Importer<'a> {
             comments: fields.filled("comments|comment"),
             position: fields.node("position").and_then(point),
         };
-        let mut root = self.group(&mut fields, identity, &QueueLimits::default());
+        let limits = if self.format.is_minifi_cpp() { minifi_cpp::queue_limits() } else { QueueLimits::default() };
+        let mut root = self.group(&mut fields, identity, &limits);
         finish(fields);
         if self.is_instance() || self.format == Format::Template && self.predates_parameters {
             root.input_ports.iter_mut().chain(&mut root.output_ports).for_each(|port| port.public = true);
@@ -27,11 +29,13 @@ impl<'a> Importer<'a> {
         let (id, path) = (identity.id.clone(), fields.component.clone());
         let owner = Owner { id: &id, path: &path };
         let mut group = self.settings(fields, identity, inherited);
+        self.list_external(fields, "externalControllerServiceReferences");
         let mut each = |keys| fields.each(keys).into_iter().filter(|node| !node.is_blank());
         for node in each("controllerServices|controllerService|Controller Services") {
             group.services.push(self.service(node, owner, &mut group.parameters));
         }
-        for node in each("processors|processor|Processors") {
+        let processors = Vec::from_iter(each("processors|processor|Processors"));
+        for node in &processors {
             group.processors.push(self.processor(node, owner, &mut group.parameters));
         }
         group.input_ports =
@@ -50,6 +54,9 @@ impl<'a> Importer<'a> {
         }
         group.labels = each("labels|label").map(label).collect();
         self.connect(&mut group, each("connections|connection|Connections"), owner);
+        if self.is_xml() || self.format == Format::MinifiJava {
+            later_relationships::route(&mut group, &processors, &path, self.report);
+        }
 
         let is_empty = group.processors.is_empty() && group.connections.is_empty() && group.groups.is_empty();
         if let Some(coordinates) = fields.node("versionedFlowCoordinates").filter(|_| is_empty) {

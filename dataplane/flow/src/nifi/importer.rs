@@ -17,6 +17,8 @@ pub struct Importer<'a> {
     pub context_names: HashMap<String, String>,
     /// Property values that the file's descriptors call references to services.
     pub service_references: HashSet<String>,
+    /// The names of the services that the file says lie outside it, by id.
+    pub external_services: HashMap<String, Text>,
     /// For each id in the model, all that the file may call that component.
     aliases: HashMap<String, Vec<String>>,
     /// For each id given out, the id of the group that holds it.
@@ -43,6 +45,7 @@ impl<'a> Importer<'a> {
             predates_parameters: false,
             context_names: HashMap::new(),
             service_references: HashSet::new(),
+            external_services: HashMap::new(),
             aliases: HashMap::new(),
             owners: HashMap::new(),
         }
@@ -88,12 +91,20 @@ impl<'a> Importer<'a> {
         };
         let given = fields.texts(keys);
         let mut id = given.iter().find(|id| !id.trim().is_empty()).cloned().unwrap_or(default);
+        id.value = id.trim().into();
         if self.owners.get(id.as_str()).is_some_and(|first| first != owner.id) {
             id.value = format!("{}/{id}", owner.id);
         }
         self.owners.insert(id.value.clone(), owner.id.to_owned());
         self.aliases.insert(id.value.clone(), given.into_iter().map(|text| text.value).collect());
         id
+    }
+
+    pub fn list_external(&mut self, fields: &mut Fields, key: &'static str) {
+        for (id, service) in fields.entries(key) {
+            let name = service.get("name").filter(|name| !name.is_blank()).and_then(Node::text);
+            self.external_services.insert(id.value.clone(), name.unwrap_or_else(|| id.clone()));
+        }
     }
 
     pub fn add_alias(&mut self, id: &str, alias: &str) {

@@ -1,7 +1,7 @@
 //! The outer layer of flow definitions, Registry snapshots and `flow.json`.
 
 use super::importer::{Importer, finish, note, refuse_reporting_tasks};
-use super::{binding, contexts};
+use super::{binding, contexts, minifi_cpp};
 use crate::Format;
 use crate::document::{Fields, Node, Value};
 use crate::model::{CronDialect, Flow};
@@ -23,32 +23,31 @@ pub fn read_json(file: &Node, report: &Report) -> Option<(Flow, Format)> {
         None => Some(snapshot).filter(|node| node.get("identifier").and(node.get("processors")).is_some())?,
     };
     let format = match snapshot.get("rootGroup") {
+        Some(_) if is_minifi_cpp(snapshot, root) => Format::MinifiCppJson,
         Some(_) => Format::FlowJson,
         None if is_wrapped || snapshot.get("flowContent").is_some() => Format::RegistrySnapshot,
         None => Format::FlowDefinition,
     };
 
-    let mut importer = Importer::new(format, cron_dialect(root), report);
+    let dialect = if format.is_minifi_cpp() { CronDialect::Minifi } else { cron_dialect(root) };
+    let mut importer = Importer::new(format, dialect, report);
     let mut flow = Flow { root: importer.root(root), ..Flow::default() };
-    let mut external = Vec::new();
+    if format.is_minifi_cpp() {
+        minifi_cpp::translate(&mut flow.root, "", report);
+    }
     if let Some(mut fields) = fields {
         let listed: Vec<&Node> = match fields.node("parameterContexts") {
             Some(Node { value: Value::Map(by_name), .. }) => by_name.iter().map(|(_, node)| node).collect(),
             list => list.iter().flat_map(|list| list.items()).collect(),
         };
         flow.contexts = contexts::read(&importer, &listed);
-        for (id, service) in fields.entries("externalControllerServices") {
-            external.push((
-                id.value.clone(),
-                service.get("name").filter(|name| !name.is_blank()).and_then(Node::text).unwrap_or_else(|| id.clone()),
-            ));
-        }
+        importer.list_external(&mut fields, "externalControllerServices");
         let tasks = fields.each("reportingTasks");
         refuse_reporting_tasks(&fields, tasks);
         note(&mut fields, "controllerServices", "services outside the root group serve only reporting tasks");
         instance_settings(fields);
     }
-    binding::bind(&importer, &mut flow, &external);
+    binding::bind(&importer, &mut flow);
     Some((flow, format))
 }
 
@@ -67,6 +66,16 @@ pub(super) fn instance_settings(mut fields: Fields) {
 }
 
 const ROOT: &str = "flowContents|flowContent|rootGroup";
+
+/// The agent's own types tell it, or else the lack of all that NiFi writes about itself and its processors.
+fn is_minifi_cpp(file: &Node, root: &Node) -> bool {
+    let processors = root.get("processors").map_or(&[][..], Node::items);
+    let is_agents =
+        |processor: &Node| processor.get("type").and_then(Node::as_str).is_some_and(|it| it.contains(".minifi."));
+    let is_bare = |processor: &Node| processor.get("bundle").or(processor.get("instanceIdentifier")).is_none();
+    processors.iter().any(is_agents)
+        || file.get("encodingVersion").is_none() && !processors.is_empty() && processors.iter().all(is_bare)
+}
 
 /// The files do not say which NiFi wrote them, but the versions of its own bundles do.
 fn cron_dialect(root: &Node) -> CronDialect {

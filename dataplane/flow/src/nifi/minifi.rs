@@ -1,7 +1,7 @@
 //! The outer layer of MiNiFi's `config.yml`, for the Java and the C++ agent.
 
 use super::importer::{Importer, Owner, finish, note, refuse_reporting_tasks};
-use super::{binding, contexts};
+use super::{binding, contexts, minifi_cpp};
 use crate::document::{Fields, Node};
 use crate::model::{CronDialect, Flow, Identity, QueueLimits, ROOT_ID};
 use crate::problem::Report;
@@ -10,13 +10,12 @@ use crate::{Format, Kind};
 /// `None` if this is not such a file.
 pub fn read_minifi(file: &Node, report: &Report) -> Option<(Flow, Format)> {
     file.get("MiNiFi Config Version").or(file.get("Flow Controller"))?;
-    // Where a connection states no limits, each agent has its own.
-    let (format, dialect, count, size) = match is_java(file) {
-        true => (Format::MinifiJava, CronDialect::Quartz, "0", "0 MB"),
-        false => (Format::MinifiCpp, CronDialect::Minifi, "2000", "100 MB"),
+    let unlimited =
+        QueueLimits { back_pressure_count: "0".into(), back_pressure_size: "0 MB".into(), ..Default::default() };
+    let (format, dialect, limits) = match is_java(file) {
+        true => (Format::MinifiJava, CronDialect::Quartz, unlimited),
+        false => (Format::MinifiCpp, CronDialect::Minifi, minifi_cpp::queue_limits()),
     };
-    let limits =
-        QueueLimits { back_pressure_count: count.into(), back_pressure_size: size.into(), ..Default::default() };
     let mut importer = Importer::new(format, dialect, report);
     importer.predates_parameters = format == Format::MinifiJava;
 
@@ -28,11 +27,14 @@ pub fn read_minifi(file: &Node, report: &Report) -> Option<(Flow, Format)> {
         comments: fields.filled("comment"),
         position: None,
     };
-    let root = importer.group(&mut fields, identity, &limits);
+    let mut root = importer.group(&mut fields, identity, &limits);
+    if format == Format::MinifiCpp {
+        minifi_cpp::translate(&mut root, "", report);
+    }
     let contexts = contexts::read(&importer, &fields.each("Parameter Contexts"));
     agent_settings(fields);
     let mut flow = Flow { root, contexts, ..Flow::default() };
-    binding::bind(&importer, &mut flow, &[]);
+    binding::bind(&importer, &mut flow);
     Some((flow, format))
 }
 
@@ -51,17 +53,15 @@ fn agent_settings(mut fields: Fields) {
     if let Some(file) = fields.node("Core Properties").and_then(|core| core.get("variable registry properties"))
         && !file.is_blank()
     {
-        let message =
-            "`variable registry properties` is not supported; convert the flow and list them under `variables`";
+        let message = "`variable registry properties` is not supported; remove it, convert the flow, and list them under `variables`";
         fields.report.problem("", Kind::Unsupported, file.at, message);
     }
     let stores =
         fields.entries("Security Properties").iter().filter(|(key, _)| *key == "keystore" || *key == "truststore");
     for (key, _) in stores.filter(|(_, node)| !node.is_blank()) {
-        let message = format!(
-            "the `{key}` of `Security Properties` is not supported: a node's certificates are not part of its flow"
-        );
-        fields.report.problem("", Kind::Unsupported, key.at, message);
+        let message =
+            format!("the `{key}` of `Security Properties` has no effect: --cert gives the node its certificate");
+        fields.report.note("", key.at, message);
     }
     note(&mut fields, JAVA_SECTIONS, "it tunes the agent");
     note(&mut fields, "NiFi Properties Overrides|onschedule retry interval", "it tunes the agent");

@@ -12,7 +12,9 @@ mod extension;
 mod group;
 mod importer;
 mod json;
+mod later_relationships;
 mod minifi;
+mod minifi_cpp;
 mod ports;
 mod xml;
 

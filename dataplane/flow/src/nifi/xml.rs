@@ -31,7 +31,7 @@ pub fn read_xml((name, file): &Entry, report: &Report) -> Result<(Flow, Format),
         Format::Template => template(&mut importer, fields, root),
         _ => instance(&mut importer, fields, root, version.is_none()),
     };
-    binding::bind(&importer, &mut flow, &[]);
+    binding::bind(&importer, &mut flow);
     Ok((flow, format))
 }
 

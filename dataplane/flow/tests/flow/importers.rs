@@ -135,26 +135,75 @@ fn each_minifi_agent_has_its_own_defaults() {
     for (source, dialect, count) in [(MINIFI, CronDialect::Minifi, "2000"), (&java, CronDialect::Quartz, "0")] {
         let root = flow(source).root;
         assert_eq!(root.processors[0].schedule, Schedule::Cron { expression: "*/5 * * * *".into(), dialect });
-        assert_eq!(properties(&root.processors[0]), [("File to Tail", Some("app.log"))]);
+        assert_eq!(properties(&root.processors[0])[0], ("File to Tail", Some("app.log")));
         assert_eq!(root.connections[0].limits.back_pressure_count, count);
     }
+    assert_eq!(properties(&flow(&java).root.processors[0]).len(), 1);
+    let filled = [("Input Delimiter", Some(r"\n")), ("Rolling Filename Pattern", Some("${filename}.*"))];
+    assert_eq!(properties(&flow(MINIFI).root.processors[0])[1..], filled);
+}
+
+#[test]
+fn spaces_around_an_id_do_not_make_another() {
+    assert_eq!(flow(DEFINITION.replace(r#""identifier": "root""#, r#""identifier": " root ""#)), flow(DEFINITION));
+}
+
+#[test]
+fn a_group_may_name_the_services_outside_it() {
+    let mut file = definition();
+    file["flowContents"]["externalControllerServiceReferences"] = file["externalControllerServices"].take();
+    assert_eq!(flow(file.to_string()), flow(DEFINITION));
+}
+
+#[test]
+fn a_template_keeps_the_defaults_of_its_day() {
+    let descriptors = "<descriptors>
+        <entry><key>unset</key><value><defaultValue>then</defaultValue></value></entry>
+        <entry><key>site</key><value><defaultValue>other</defaultValue></value></entry></descriptors><properties>";
+    let root = flow(TEMPLATE.replace("<properties>", descriptors)).root;
+    assert_eq!(
+        properties(&root.processors[0]),
+        [("site", Some("#{site}")), ("gap", Some(" \r\n")), ("unset", Some("then"))]
+    );
+}
+
+#[test]
+fn a_relationship_that_is_newer_than_the_file_follows_the_one_that_it_came_from() {
+    let old = TEMPLATE.replace("UpdateAttribute", "ExecuteStreamCommand").replace(">success<", ">output stream<");
+    assert_eq!(words(&flow(&old).root.connections[0].relationships), ["output stream", "nonzero status"]);
+    let new = old.replace("</config>", "</config><relationships><name>nonzero status</name></relationships>");
+    assert_eq!(words(&flow(new).root.connections[0].relationships), ["output stream"]);
+
+    let instance = |version: &str| {
+        let processor = format!(
+            "<id>a</id><class>a.ExecuteStreamCommand</class><bundle><version>{version}</version></bundle>
+            <autoTerminatedRelationship>output stream</autoTerminatedRelationship>"
+        );
+        let root =
+            flow(format!("<flowController><rootGroup><processor>{processor}</processor></rootGroup></flowController>"))
+                .root;
+        root.processors[0].auto_terminated.len()
+    };
+    assert_eq!([instance("1.4.0.3-1"), instance("1.12.1")], [2, 1]);
 }
 
 #[test]
 fn flow_json_opens_with_its_key() {
-    // Encrypted by NiFi 2.3.0, with PBKDF2, with Argon2, and under another key.
+    // Encrypted by NiFi 2.3.0, with PBKDF2, with Argon2, and under another key. `old` is by OpenSSL, as NiFi 1 does it.
     let secrets = json!({
         "a": "enc{646c520a86b459f88da6b6466acce33a5e67acaa44cb4c33821ddfbeac4980385d3fd8f5c8aec34bbb79451e6b}",
         "b": "enc{47849b75cce950cdaee19fa6eaa6140a8eeadd87ee387b273328ddbf0c85c6e524860db8a98998a88853584f42}",
+        "old": "enc{000102030405060708090a0b0c0d0e0f3920b65662b94625e03aeccd242bdc1b}",
         "c": "enc{55794eb4088b18beec07822b42ae18d5f7eb0a189c5ec4b0171c1cc320109bb370a65be3e3e7db60846af7f122}",
     });
     let processor =
         json!({ "identifier": "versioned", "instanceIdentifier": "own", "type": "T", "properties": secrets });
     let mut flow = flow(json!({ "rootGroup": { "processors": [processor] } }).to_string());
     assert_eq!(flow.root.processors[0].identity.id, "own");
-    assert_eq!(lines(&scopes(&flow, &[]).1).iter().filter(|line| line.contains("is encrypted")).count(), 3);
+    assert_eq!(lines(&scopes(&flow, &[]).1).iter().filter(|line| line.contains("is encrypted")).count(), 4);
 
     let problems = lines(&decrypt(&mut flow, "a-key-for-the-tests"));
     assert!(matches!(&problems[..], [only] if only.contains("`c`: the key does not open")), "{problems:?}");
-    assert_eq!(properties(&flow.root.processors[0])[..2], [("a", Some("pässword one")), ("b", Some("pässword one"))]);
+    let opened = properties(&flow.root.processors[0]).into_iter().filter(|(_, value)| *value == Some("pässword one"));
+    assert_eq!(Vec::from_iter(opened.map(|(name, _)| name)), ["a", "b", "old"]);
 }

@@ -3,6 +3,7 @@
 mod cron;
 mod damage;
 mod importers;
+mod minifi_cpp;
 mod native;
 mod parameters;
 mod public_flows;

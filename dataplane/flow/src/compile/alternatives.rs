@@ -1,0 +1,25 @@
+//! What comes nearest to NiFi's and MiNiFi's types that Penstock lacks.
+
+/// Types between bars, and the one to use instead.
+const ALTERNATIVES: &[(&str, &str)] = &[
+    ("AppendHostInfo|CryptographicHashAttribute|HashAttribute", "UpdateAttribute"),
+    ("DecryptContent|EncryptContent|TransformXml|ValidateXml", "ExecuteStreamCommand"),
+    ("ExecuteGroovyScript|ExecutePythonProcessor|ExecuteScript|InvokeScriptedProcessor", "ExecuteStreamCommand"),
+    ("EvaluateRegularExpression", "ExtractText"),
+    ("EvaluateXQuery", "EvaluateXPath"),
+    ("HazelcastMapCacheClient|RedisDistributedMapCacheClientService", "MapCacheClientService"),
+    ("JSLTTransformJSON|JoltTransformRecord", "JoltTransformJSON"),
+    ("ListenRELP", "ListenSyslog"),
+    ("ListenTCPRecord", "ListenTCP"),
+    ("ListenUDPRecord", "ListenUDP"),
+    ("MergeRecord", "MergeContent"),
+    ("ModifyCompression", "CompressContent"),
+    ("PostSlack|PushGrafanaLokiREST|PutSlack|PutSplunkHTTP", "InvokeHTTP"),
+    ("PutSplunk", "PutTCP"),
+    ("ReplaceTextWithMapping", "ReplaceText"),
+    ("ScanAttribute", "RouteOnAttribute"),
+];
+
+pub(super) fn nearest(type_name: &str) -> Option<&'static str> {
+    ALTERNATIVES.iter().find(|(names, _)| names.split('|').any(|name| name == type_name)).map(|(_, nearest)| *nearest)
+}
