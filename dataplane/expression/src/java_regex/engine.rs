@@ -17,13 +17,16 @@ pub(super) struct Engines {
     linear: [OnceLock<Result<regex::Regex, RegexError>>; 2],
     backtracking: [OnceLock<Result<fancy_regex::Regex, RegexError>>; 2],
     marked: OnceLock<Option<regex::Regex>>,
+    /// It is one of the usual spellings of "all of the text", which need no engine.
+    takes_all: bool,
 }
 
 impl Engines {
     pub(super) fn new(pattern: &str, flags: Flags) -> Result<Self, RegexError> {
         let translation = translate::translate(pattern, flags).map_err(|reason| invalid(pattern, reason))?;
         let (linear, backtracking, marked) = Default::default();
-        let engines = Self { source: pattern.into(), translation, linear, backtracking, marked };
+        let takes_all = flags == Flags::default() && matches!(pattern, "(?s)(^.*$)" | "(?s:^.*$)" | "(?s)^(.*)$");
+        let engines = Self { source: pattern.into(), translation, linear, backtracking, marked, takes_all };
         if engines.translation.backtracks {
             engines.backtracking(false)?;
         } else {
@@ -67,6 +70,9 @@ impl Engines {
         linear: bool,
         groups: bool,
     ) -> Result<Option<Spans>, RegexError> {
+        if self.takes_all {
+            return Ok((from == 0).then(|| (0..text.len(), vec![Some(0..text.len()); self.translation.group_count])));
+        }
         if !linear {
             return self
                 .marked_search(text, from)

@@ -76,6 +76,11 @@ impl Regex {
         Engines::new(pattern, flags).map(|engines| Self(Arc::new(engines)))
     }
 
+    /// A pattern that matches just this text: Java's `Pattern.quote`.
+    pub fn quote(text: &str) -> String {
+        format!(r"\Q{}\E", text.replace(r"\E", r"\E\\E\Q"))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0.source
     }
@@ -162,8 +167,10 @@ impl Regex {
         Ok(pieces)
     }
 
+    /// Each match, with its groups only if they are asked for, since finding them is slower.
+    ///
     /// Unlike the `regex` crate's iterators, Java's allows an empty match right after another match.
-    fn scan<'t>(&self, text: &'t str, groups: bool) -> impl Iterator<Item = Result<Captures<'_, 't>, RegexError>> {
+    pub fn scan<'t>(&self, text: &'t str, groups: bool) -> impl Iterator<Item = Result<Captures<'_, 't>, RegexError>> {
         let linear = self.0.is_linear_on(text);
         let mut next = Some(0);
         std::iter::from_fn(move || {

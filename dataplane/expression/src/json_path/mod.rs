@@ -11,9 +11,11 @@
 //! ```
 
 mod aggregate;
+mod document;
 mod edit;
 mod filter;
 mod grammar;
+mod selection;
 mod text;
 mod walk;
 
@@ -22,7 +24,9 @@ use serde_json::Value;
 use std::borrow::Cow;
 use walk::Context;
 
-pub use text::{parse, to_attribute, to_json};
+pub use document::{Reading, long_integer};
+pub use selection::Selection;
+pub use text::{Escaping, Style, parse, to_attribute, to_json, write_plain, write_string};
 
 /// How many values one operation may visit or copy. Chained deep scans would otherwise multiply without bound.
 pub const MAX_STEPS: usize = 20_000_000;
@@ -65,6 +69,18 @@ impl JsonPath {
     /// The value at a definite path, or an array of the matches of any other.
     pub fn read<'d>(&self, document: &'d Value) -> Result<Cow<'d, Value>, PathError> {
         Context::new(document).read(&self.path, document)
+    }
+
+    /// The items of the array that [`JsonPath::read`] gives, without copying them.
+    pub fn read_items<'d>(&self, document: &'d Value) -> Result<Vec<Cow<'d, Value>>, PathError> {
+        if !self.is_definite() && self.path.function.is_none() {
+            return Context::new(document).matches(&self.path, document);
+        }
+        match self.read(document)? {
+            Cow::Borrowed(Value::Array(items)) => Ok(items.iter().map(Cow::Borrowed).collect()),
+            Cow::Owned(Value::Array(items)) => Ok(items.into_iter().map(Cow::Owned).collect()),
+            _ => Err(PathError::Mismatch("what it finds is not an array")),
+        }
     }
 
     /// Replaces each value that matches. It adds nothing.

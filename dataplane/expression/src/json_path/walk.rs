@@ -29,6 +29,27 @@ impl<'d> Context<'d> {
     }
 
     pub(super) fn read(&self, path: &Path, start: &'d Value) -> Result<Cow<'d, Value>, PathError> {
+        let mut found = self.matches(path, start)?;
+        if let Some((function, operands)) = &path.function {
+            let mut arguments = Vec::new();
+            for operand in operands {
+                arguments.extend(operand.value(self, start)?);
+            }
+            if path.aggregates_scan() {
+                return function.apply_to_matches(self.array(found)?, &arguments).map(Cow::Owned);
+            }
+            let results = found.iter().map(|value| self.copy(&function.apply(value, &arguments)?).map(Cow::Owned));
+            found = results.collect::<Result<_, _>>()?;
+        }
+        if path.is_definite() {
+            found.pop().ok_or(PathError::NotFound)
+        } else {
+            Ok(Cow::Owned(self.array(found)?.into()))
+        }
+    }
+
+    /// What the path leads to, before any function.
+    pub(super) fn matches(&self, path: &Path, start: &'d Value) -> Result<Vec<Cow<'d, Value>>, PathError> {
         let mut found = Vec::new();
         match path.segments.split_last() {
             Some((Segment::Members(names), parents)) if names.len() > 1 => {
@@ -47,22 +68,7 @@ impl<'d> Context<'d> {
                 Ok(())
             })?,
         }
-        if let Some((function, operands)) = &path.function {
-            let mut arguments = Vec::new();
-            for operand in operands {
-                arguments.extend(operand.value(self, start)?);
-            }
-            if path.aggregates_scan() {
-                return function.apply_to_matches(self.array(found)?, &arguments).map(Cow::Owned);
-            }
-            let results = found.iter().map(|value| self.copy(&function.apply(value, &arguments)?).map(Cow::Owned));
-            found = results.collect::<Result<_, _>>()?;
-        }
-        if path.is_definite() {
-            found.pop().ok_or(PathError::NotFound)
-        } else {
-            Ok(Cow::Owned(self.array(found)?.into()))
-        }
+        Ok(found)
     }
 
     pub(super) fn each(&self, segments: &[Segment], start: &'d Value, visit: Visit<'_, 'd>) -> Result<(), PathError> {
