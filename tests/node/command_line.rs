@@ -37,6 +37,13 @@ processors:
 }
 
 #[test]
+fn convert_gives_nifi_the_keys_that_every_version_2_knows() {
+    let text = Scratch::new().write("flow.yaml", TICK).penstock(&["convert", "flow.yaml", "--to", "nifi"]).1;
+    let definition: Value = serde_json::from_str(&text).unwrap();
+    assert_eq!(definition["flowContents"]["processors"][0]["properties"], json!({ "generate-ff-custom-text": "tock" }));
+}
+
+#[test]
 fn expr_evaluates_and_wrong_usage_exits_with_2() {
     let scratch = Scratch::new();
     assert_eq!(scratch.penstock(&["expr", "${a:toUpper()}", "--attr", "a=b=c"]), (0, "B=C\n".into()));

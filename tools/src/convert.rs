@@ -2,9 +2,10 @@
 
 use crate::flow_file::FlowFile;
 use crate::{Failure, Outcome};
-use penstock_api::{Registry, ValueKind};
+use penstock_api::{Registry, Spec, ValueKind};
 use penstock_flow::model::Bundle;
 use penstock_flow::{Environment, NifiType, amend, decrypt, read, write_definition, write_yaml};
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -73,5 +74,19 @@ fn nifi_type(registry: &Registry, name: &str) -> Option<NifiType> {
             .flat_map(|it| it.was.iter().chain([&it.name]))
             .map(|name| name.to_string())
             .collect(),
+        keys: early_keys(spec),
     })
+}
+
+/// NiFi renamed most properties in 2.7. It migrates the earlier key, which a declaration lists first, so every
+/// version 2 knows that one.
+fn early_keys(spec: &Spec) -> HashMap<String, String> {
+    const RENAMED_BEFORE_2: [&str; 2] = ["InvokeHTTP", "JoltTransformJSON"];
+    let mut keys = HashMap::new();
+    for property in spec.properties.iter().filter(|_| !RENAMED_BEFORE_2.contains(&spec.name)) {
+        // The other name of `Port` is MiNiFi's.
+        let key = property.was.first().filter(|_| property.name != "Port").unwrap_or(&property.name);
+        keys.extend(property.was.iter().chain([&property.name]).map(|name| (name.to_string(), key.to_string())));
+    }
+    keys
 }

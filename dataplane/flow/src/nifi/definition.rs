@@ -16,6 +16,8 @@ pub struct NifiType {
     pub bundle: Bundle,
     /// Every spelling of the properties that refer to a service. NiFi wants ids there, where the model may have names.
     pub service_properties: Vec<String>,
+    /// For other spellings of a property, the one that the bundle's version knows.
+    pub keys: HashMap<String, String>,
 }
 
 /// The definition's JSON, and whatever NiFi cannot be told. Ids stay as they are, and the values of sensitive
@@ -148,8 +150,9 @@ impl Writer<'_> {
                 let external = self.flow.external_services.iter().find(|name| name.value == reference);
                 scope.service(&reference).map(|service| &service.identity.id).or(external)
             });
+            let name = known.as_ref().and_then(|known| known.keys.get(name.as_str())).unwrap_or(&name.value);
             if service.is_some() {
-                let descriptor = json!({ "name": **name, "displayName": **name, "identifiesControllerService": true });
+                let descriptor = json!({ "name": name, "displayName": name, "identifiesControllerService": true });
                 descriptors.insert(name.to_string(), descriptor);
             }
             properties.insert(name.to_string(), json!(service.or(value.as_ref()).map(Text::as_str)));
