@@ -1,4 +1,4 @@
-//! TLS on every component that has it, with the test keys of the tls bundle.
+//! TLS on every component that has it, with keys that are made for the run.
 
 use crate::client::{Client, connect, request};
 use crate::invoke_http::invoker;
@@ -16,12 +16,20 @@ use penstock_tls::rustls::{
 };
 use std::io::{BufReader, Write};
 use std::net::TcpStream;
-use std::sync::Arc;
+use std::process::Command;
+use std::sync::{Arc, Once};
 
 pub const SSL: (&str, &str) = ("SSL Context Service", "ssl");
 
 fn store(name: &str) -> String {
-    format!("{}/../tls/tests/tls/stores/{name}.pem", env!("CARGO_MANIFEST_DIR"))
+    const DIRECTORY: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/network-keys");
+    static MADE: Once = Once::new();
+    MADE.call_once(|| {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../tls/tests/tls/make-keys");
+        let output = Command::new(script).arg(DIRECTORY).output().unwrap();
+        assert!(output.status.success(), "these tests need OpenSSL 3: {}", String::from_utf8_lossy(&output.stderr));
+    });
+    format!("{DIRECTORY}/{name}.pem")
 }
 
 pub fn with_ssl(setup: Setup, name: &str) -> Setup {

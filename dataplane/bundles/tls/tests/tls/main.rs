@@ -1,17 +1,16 @@
-//! Each service's context in a real handshake, in memory, with stores that OpenSSL and keytool made.
+//! Each service's context in a real handshake, in memory, with keys that are made for the run.
+
+mod stores;
 
 use penstock_api::{Fault, FaultKind, Interfaces, Made, Registry, Service, Setting, Settings};
 use penstock_tls::rustls::{ClientConnection, Connection, ProtocolVersion, ServerConnection};
 use penstock_tls::{ClientAuth, NameStyle, Names, SslContext};
 use std::sync::Arc;
+use stores::path;
 
 const STANDARD: &str = "StandardSSLContextService";
 const PEM: &str = "PEMEncodedSSLContextProvider";
 const MINIFI: &str = "SSLContextService";
-
-fn path(name: &str) -> String {
-    format!("{}/tests/tls/stores/{name}", env!("CARGO_MANIFEST_DIR"))
-}
 
 /// A value that starts with `/` is a store's path, and one with `<` is its text.
 fn context(name: &str, properties: &[(&str, &str)]) -> Result<Arc<SslContext>, Fault> {
@@ -143,6 +142,15 @@ fn every_kind_of_truststore_trusts_only_its_own() {
 }
 
 #[test]
+fn reads_the_truststores_that_keytool_writes() {
+    for store in ["/keytool/trust.jks", "/keytool/trust.p12"] {
+        let client = context(STANDARD, &[("Truststore Filename", store), ("Truststore Password", "secret")]).unwrap();
+        // Their authority has the name of this run's, and another key.
+        assert!(shake(&client, &files("server", "/ca.pem"), ClientAuth::None).unwrap_err().contains("BadSignature"));
+    }
+}
+
+#[test]
 fn a_self_signed_certificate_is_trusted_by_being_listed() {
     let loner = files("loner", "/loner.pem");
     shake(&loner, &loner, ClientAuth::Required).unwrap();
@@ -196,7 +204,7 @@ fn names_what_is_missing_or_wrong() {
         (fault(STANDARD, &[keystore("/server.jks"), secret]), "key's password is wrong"),
         (fault(STANDARD, &[keystore("/server.p12"), ("Keystore Password", "guess")]), "password is wrong"),
         (fault(STANDARD, &[keystore("/trust.jks"), secret]), "no private key"),
-        (fault(STANDARD, &[keystore("/make")]), "not PEM, PKCS#12 or JKS"),
+        (fault(STANDARD, &[keystore("/nonsense")]), "not PEM, PKCS#12 or JKS"),
         (
             fault(STANDARD, &[("Truststore Filename", "/trust.jks"), ("Truststore Password", "guess")]),
             "password is wrong",
