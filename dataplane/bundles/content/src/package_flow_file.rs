@@ -13,7 +13,7 @@ pub struct PackageFlowFile {
     /// The most content in a package. A larger FlowFile gets a package to itself.
     #[property("Maximum Batch Content Size", default = "1 GB")]
     max_size: DataSize,
-    /// The packages, with the attributes that all of their FlowFiles share.
+    /// The packages, with the attributes that all of their FlowFiles share but for `filename` and `path`.
     success: Relationship,
     /// The FlowFiles that were packed.
     original: Relationship,
@@ -42,6 +42,8 @@ impl Driver for PackageFlowFile {
                 let mut writer = cx.writer();
                 packages::write(Version::V3, &files, &mut writer, cx).await?;
                 let mut package = session.join(&files, writer.finish().await?);
+                let name = package.uuid().to_owned();
+                package.set(Attribute::FILENAME, name).set(Attribute::PATH, "./");
                 package.set(self.mime_type, Version::V3.mime_type());
                 session.route(package, self.success);
                 files.into_iter().for_each(|file| session.route(file, self.original));

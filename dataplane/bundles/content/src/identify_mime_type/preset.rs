@@ -85,7 +85,6 @@ const TYPES: &[(&str, &str, &str, &[Signature])] = &[
     ("application/x-rpm", "", "rpm", &[&[(0, 0, b"\xed\xab\xee\xdb")]]),
     ("application/x-iso9660-image", "", "iso", &[&[(32769, 32769, b"CD001")]]),
 
-    ("application/avro-binary", "", "avro", &[&[(0, 0, b"Obj\x01")]]),
     ("application/x-parquet", "", "parquet", &[&[(0, 0, b"PAR1")]]),
     ("application/x-sqlite3", "", "", &[&[(0, 0, b"SQLite format 3\0")]]),
     ("application/x-msaccess", "", "accdb mdb", &[&[(0, 0, b"\0\x01\0\0Stan")]]),

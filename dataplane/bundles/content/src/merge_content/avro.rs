@@ -56,6 +56,8 @@ const SYNC_BYTES: i64 = 16;
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 const MAX_KEYS: usize = 10_000;
 const SCHEMA: &[u8] = b"avro.schema";
+const CODEC: &[u8] = b"avro.codec";
+const NO_CODEC: &[u8] = b"null";
 
 struct Container {
     content: Content,
@@ -92,7 +94,9 @@ impl Container {
 
     fn header(&self, strategy: Metadata) -> Vec<u8> {
         let is_kept = |key: &[u8]| strategy != Metadata::Ignore || key.starts_with(b"avro.");
-        let kept: Vec<_> = self.metadata.iter().filter(|(key, _)| is_kept(key)).collect();
+        let mut kept: BTreeMap<&[u8], &[u8]> =
+            self.metadata.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| (&key[..], &value[..])).collect();
+        kept.entry(CODEC).or_insert(NO_CODEC);
         let mut header = MAGIC.to_vec();
         push_length(&mut header, kept.len());
         for field in kept.into_iter().flat_map(|(key, value)| [key, value]) {
@@ -105,7 +109,7 @@ impl Container {
 
     fn difference(&self, first: &Container, strategy: Metadata) -> Option<&'static str> {
         let schema = |of: &Container| serde_json::from_slice::<serde_json::Value>(&of.metadata[SCHEMA]).ok();
-        let codec = |of: &Container| of.metadata.get(&b"avro.codec"[..]).map_or(b"null".to_vec(), Vec::clone);
+        let codec = |of: &Container| of.metadata.get(CODEC).map_or(NO_CODEC.to_vec(), Vec::clone);
         let differs = |(key, value): (&Vec<u8>, &Vec<u8>)| match first.metadata.get(key) {
             _ if key.starts_with(b"avro.") => false,
             Some(other) => other != value && matches!(strategy, Metadata::Same | Metadata::Common),

@@ -126,7 +126,7 @@ impl MergeContent {
         };
         let mime_type = mime_type.to_owned();
         let name = match files {
-            _ if self.format == Format::Avro => Some(fragments::filename(merged)),
+            _ if self.format == Format::Avro => Some(merged.uuid()),
             [only] => Some(fragments::filename(only)),
             _ => files[0].get("segment.original.filename"),
         };

@@ -95,6 +95,7 @@ pub struct MergeContent {
     tar_modified: Expr,
     /// One FlowFile for each bin. Its filename is that of the only FlowFile, or the first one's
     /// `segment.original.filename`, or a unique number. `.tar`, `.zip` or `.pkg` is added for those formats.
+    /// For Avro it is its uuid.
     merged: Relationship,
     /// The FlowFiles of each bin that was merged.
     original: Relationship,

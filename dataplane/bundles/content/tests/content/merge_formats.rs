@@ -76,8 +76,10 @@ fn writes_zip_at_each_level_and_leaves_out_repeated_names() {
 
 /// A container with one block, whose sync marker is that byte sixteen times.
 fn avro(schema: &str, metadata: &[(&str, &str)], blocks: &[u8], sync: u8) -> Vec<u8> {
-    let mut bytes = [&b"Obj\x01"[..], &[2 * (1 + metadata.len() as u8)]].concat();
-    for field in [("avro.schema", schema)].iter().chain(metadata).flat_map(|(key, value)| [key, value]) {
+    let usual = [("avro.codec", "null"), ("avro.schema", schema)];
+    let metadata: std::collections::BTreeMap<_, _> = usual.iter().chain(metadata).copied().collect();
+    let mut bytes = [&b"Obj\x01"[..], &[2 * metadata.len() as u8]].concat();
+    for field in metadata.into_iter().flat_map(|(key, value)| [key, value]) {
         bytes.extend([&[2 * field.len() as u8], field.as_bytes()].concat());
     }
     bytes.extend([&[0][..], &[sync; 16]].concat());

@@ -36,6 +36,12 @@ use tracker::{Files, Piece, Rules, Start, Tracker};
     was = ["pre-allocated-buffer-size", "Pre-Allocated Buffer Size"],
     unless = "65536 B"
 )]
+#[tuning(
+    "Rolling Strategy",
+    was = "tailfile-rolling-strategy",
+    unless = ["Fixed name", "Changing name"],
+    because = "both kinds of rotation are followed"
+)]
 #[tuning("State File", because = "positions are kept in the data directory")]
 #[unsupported("Attribute Provider Service")]
 pub struct TailFile {

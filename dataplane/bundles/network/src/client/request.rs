@@ -81,7 +81,11 @@ impl Request {
         let host = &self.url[Position::BeforeHost..Position::AfterPort];
         let server = proxy.map(|_| format!("http://{host}")).unwrap_or_default();
         let mut head = format!("{} {server}{} HTTP/1.1\r\n", self.method, self.target());
-        let usual = [("Host", Some(host)), ("Accept-Encoding", self.hides_gzip().then_some("gzip"))];
+        let usual = [
+            ("Host", Some(host)),
+            ("Connection", Some("Keep-Alive")),
+            ("Accept-Encoding", self.hides_gzip().then_some("gzip")),
+        ];
         let defaults = usual.into_iter().chain(extra.iter().map(|(name, value)| (*name, value.as_deref())));
         let defaults = defaults
             .filter(|(name, _)| header(&self.headers, name).is_none())

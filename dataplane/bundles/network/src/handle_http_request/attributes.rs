@@ -66,7 +66,7 @@ impl HandleHttpRequest {
         }
         if let Some(kind) = header(&call.headers, "content-type") {
             set(self.mime_type.name(), kind);
-            parameter(kind, "charset").into_iter().for_each(|charset| set("http.character.encoding", &charset));
+            encoding(kind).into_iter().for_each(|charset| set("http.character.encoding", &charset));
         }
         if let Some(names) = &peer.names {
             set(self.subject.name(), &names.subject);
@@ -102,6 +102,18 @@ impl HandleHttpRequest {
         let named = header(&call.headers, "content-type").and_then(|kind| parameter(kind, "charset"));
         named.and_then(|name| Charset::from_text(&name).ok()).unwrap_or(self.charset)
     }
+}
+
+/// The one that a media type names, or else the one that NiFi's server takes it to have.
+fn encoding(content_type: &str) -> Option<String> {
+    let assumed = || match &*content_type.split(';').next()?.trim().to_ascii_lowercase() {
+        "application/json" | "text/json" => Some("UTF-8".into()),
+        _ => None,
+    };
+    let usual = |name: String| {
+        ["UTF-8", "ISO-8859-1"].into_iter().find(|usual| usual.eq_ignore_ascii_case(&name)).map_or(name, String::from)
+    };
+    parameter(content_type, "charset").map(usual).or_else(assumed)
 }
 
 fn pairs(query: &[u8], charset: Charset) -> impl Iterator<Item = (String, String)> {

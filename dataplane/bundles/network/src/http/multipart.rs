@@ -25,7 +25,7 @@ impl Part {
     /// Sets NiFi's attributes for the part. `number` counts from 1.
     pub fn describe(&self, file: &mut FlowFile, number: usize, count: usize) {
         for (name, value) in &self.headers {
-            file.set(&format!("http.headers.multipart.{}", name.to_ascii_lowercase()), value);
+            file.set(&format!("http.headers.multipart.{name}"), value);
         }
         let disposition = header(&self.headers, "content-disposition").unwrap_or_default();
         let details = [

@@ -52,9 +52,31 @@ impl Heads {
         let header = |line: &[u8]| {
             let (name, value) = line.split_at(memchr::memchr(b':', line)?);
             let usual = USUAL.iter().find(|usual| usual.as_bytes().eq_ignore_ascii_case(name));
-            Some((header_text(usual.map_or(name, |usual| usual.as_bytes())), header_text(value[1..].trim_ascii())))
+            Some((
+                header_text(usual.map_or(name, |usual| usual.as_bytes())),
+                usual_value(usual.unwrap_or(&""), value[1..].trim_ascii()),
+            ))
         };
         lines.filter_map(header).collect()
+    }
+}
+
+/// NiFi's server knows some values in any case, and gives them in its own.
+fn usual_value(name: &str, value: &[u8]) -> String {
+    const TYPES: [&str; 6] =
+        ["text/plain", "text/html", "text/xml", "text/json", "application/json", "application/x-www-form-urlencoded"];
+    let text = header_text(value);
+    let is_among = |text: &str, known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(text));
+    match (name, text.split_once('=')) {
+        ("Connection", _) if is_among(&text, &["keep-alive", "close"]) => text.to_ascii_lowercase(),
+        ("Content-Type", Some((start, charset))) if is_among(charset, &["utf-8", "iso-8859-1"]) => {
+            let start = start.to_ascii_lowercase();
+            match start.strip_suffix("; charset").or(start.strip_suffix(";charset")) {
+                Some(kind) if TYPES.contains(&kind) => format!("{start}={}", charset.to_ascii_uppercase()),
+                _ => text,
+            }
+        }
+        _ => text,
     }
 }
 

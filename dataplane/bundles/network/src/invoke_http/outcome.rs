@@ -31,6 +31,8 @@ struct Answer {
     subject: Option<String>,
     /// As much of it as is needed.
     body: Content,
+    /// Why the body has not come whole.
+    failure: Option<io::Error>,
 }
 
 impl Caller for Invoker {
@@ -48,7 +50,12 @@ impl Caller for Invoker {
 
     async fn call(&self, cx: &Context, session: &mut Session, mut files: Vec<FlowFile>) -> Result<()> {
         let (settings, mut file) = (&self.settings, files.pop());
+        let mut status = None;
         let outcome = match Box::pin(self.ask(cx, file.as_ref())).await {
+            Ok(Answer { failure: Some(error), status: given, .. }) => {
+                status = Some(given);
+                Err((JAVA_IMPORT, Error::from(error)))
+            }
             Ok(answer) => self.record(cx, session, file.as_mut(), answer).await.map_err(|error| (JAVA_ARGUMENT, error)),
             Err(error) => Err((java_class(&error), Error::from(error))),
         };
@@ -58,6 +65,7 @@ impl Caller for Invoker {
             (Err((class, error)), Some(mut file)) if error.is_data() => {
                 cx.error(format_args!("FlowFile {}: {error}", file.uuid()));
                 file.undo();
+                status.iter().flatten().for_each(|(name, value)| _ = file.set(*name, value));
                 file.set(settings.error_class, class).set(settings.error_message, error.to_string()).penalize();
                 session.route(file, settings.failure);
                 if !cx.has_upstream() {
@@ -86,12 +94,14 @@ impl Invoker {
         let cache = cache.filter(|_| response.url == asked && (recalled.is_some() || Cache::is_worth_keeping(&head)));
         let (head, body) = if recalled.is_some() || settings.ignores_body {
             response.discard().await;
-            recalled.unwrap_or((head, Content::default()))
+            let (head, body) = recalled.unwrap_or((head, Content::default()));
+            (head, Ok(body))
         } else {
             let is_all_needed = cache.is_some() || self.makes_response(&head);
-            (head, response.store(if is_all_needed { u64::MAX } else { self.attribute_bytes() }).await?)
+            (head, response.store(if is_all_needed { u64::MAX } else { self.attribute_bytes() }).await)
         };
-        cache.inspect(|cache| cache.keep(asked.as_str(), &head, &body));
+        let (body, failure) = body.map_or_else(|error| (Content::default(), Some(error)), |body| (body, None));
+        cache.filter(|_| failure.is_none()).inspect(|cache| cache.keep(asked.as_str(), &head, &body));
 
         let last_segment = asked.path().trim_end_matches('/').rsplit('/').next().filter(|name| !name.is_empty());
         let filename = last_segment.filter(|_| is_get && settings.naming == Naming::UrlPath).map(str::to_owned);
@@ -103,7 +113,7 @@ impl Invoker {
             ("invokehttp.response.url", final_url),
             ("invokehttp.tx.id", crate::token::unguessable()),
         ];
-        Ok(Answer { url, has_sent_body, filename, status, head, subject, body })
+        Ok(Answer { url, has_sent_body, filename, status, head, subject, body, failure })
     }
 
     /// Says where the request's FlowFile goes.
@@ -192,6 +202,7 @@ impl Invoker {
     }
 }
 
+const JAVA_IMPORT: &str = "org.apache.nifi.processor.exception.FlowFileAccessException";
 const JAVA_ARGUMENT: &str = "java.lang.IllegalArgumentException";
 
 /// Flows route on these names.

@@ -79,14 +79,16 @@ impl InvokeHttp {
         let opening = |name: &str| format!("--{boundary}\r\nContent-Disposition: form-data; name={}", quote(name));
         let mut start = String::new();
         for (name, value) in fields {
-            start += &format!("{}\r\n\r\n{}\r\n", opening(name), value.eval(file).map_err(unusable)?);
+            let value = value.eval(file).map_err(unusable)?;
+            start += &format!("{}\r\nContent-Length: {}\r\n\r\n{value}\r\n", opening(name), value.len());
         }
         let (mut content, mut end) = (Content::default(), format!("--{boundary}--\r\n"));
         if let Some(name) = form_name {
             let filename = file.get(Key::FILENAME).filter(|_| self.sends_filename);
             let filename = filename.map(|name| format!("; filename={}", quote(name))).unwrap_or_default();
             start +=
-                &format!("{}{filename}\r\nContent-Type: {}\r\n\r\n", opening(&text(name, file)?), escape(content_type));
+                &format!("{}{filename}\r\nContent-Type: {}\r\n", opening(&text(name, file)?), escape(content_type));
+            start += &format!("Content-Length: {}\r\n\r\n", file.size());
             (content, end) = (file.content().clone(), format!("\r\n{end}"));
         }
         Ok(Some((boundary, vec![Content::inline(start.as_bytes()), content, Content::inline(end.as_bytes())])))

@@ -6,8 +6,8 @@ use super::upload::LastOrigin;
 use crate::http::admission::{Admission, unstored};
 use crate::http::body::Outbound;
 use crate::http::refusal::Refusal;
-use crate::http::server::{Call, Handler, Peer};
-use hyper::header::{ACCEPT, ACCEPT_ENCODING, HeaderValue, LOCATION};
+use crate::http::server::{Call, Handler, Peer, Spellings};
+use hyper::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderValue, LOCATION};
 use hyper::{Method, Response, StatusCode};
 use penstock_api::{Context, Durable, Result, Session};
 use std::cell::OnceCell;
@@ -115,6 +115,7 @@ impl Handler for HealthCheck {
 fn acknowledge(status: StatusCode, _: Durable) -> Response<Outbound> {
     let mut response = Response::default();
     *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, const { HeaderValue::from_static("text/plain") });
     response
 }
 
@@ -124,10 +125,12 @@ fn not_found() -> Refusal {
 
 /// What NiFi's PostHTTP asks before it sends.
 fn capabilities() -> Response<Outbound> {
+    const VERSION: &str = "x-nifi-transfer-protocol-version";
     let mut response = Response::<Outbound>::default();
     let headers = response.headers_mut();
     headers.insert(ACCEPT, HeaderValue::from_static("application/flowfile-v3,application/flowfile-v2,*/*;q=0.8"));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
-    headers.insert("x-nifi-transfer-protocol-version", HeaderValue::from_static("3"));
+    headers.insert(VERSION, HeaderValue::from_static("3"));
+    response.extensions_mut().insert(Spellings(vec![VERSION.into()]));
     response
 }

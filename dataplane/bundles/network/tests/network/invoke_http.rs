@@ -130,11 +130,14 @@ fn sends_forms() {
         let request = sent(properties);
         request.text().replace(request.header("content-type").unwrap().split_once("boundary=").unwrap().1, "B")
     };
-    let (field, named) =
-        ("--B\r\nContent-Disposition: form-data; name=\"k\"\r\n\r\n1\r\n", ("form-body-form-name", "up"));
+    let (field, named) = (
+        "--B\r\nContent-Disposition: form-data; name=\"k\"\r\nContent-Length: 1\r\n\r\n1\r\n",
+        ("form-body-form-name", "up"),
+    );
     let file = |filename: &str| {
         format!(
-            "--B\r\nContent-Disposition: form-data; name=\"up\"{filename}\r\nContent-Type: a/b\r\n\r\ncontent\r\n--B--\r\n"
+            "--B\r\nContent-Disposition: form-data; name=\"up\"{filename}\r\nContent-Type: a/b\r\n\
+             Content-Length: 7\r\n\r\ncontent\r\n--B--\r\n"
         )
     };
     assert_eq!(text(&[("post:form:k", "${n}"), named]), field.to_owned() + &file("; filename=\"a%22.txt\""));

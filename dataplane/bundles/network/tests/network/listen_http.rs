@@ -135,7 +135,7 @@ fn each_part_of_a_form_is_a_flowfile() {
         names.map(|name| file.get(&format!("http.multipart.{name}")).unwrap()),
         ["f.bin", "a/b", "400000", "2", "2"]
     );
-    assert_eq!(file.get("http.headers.multipart.content-type"), Some("a/b"));
+    assert_eq!(file.get("http.headers.multipart.Content-Type"), Some("a/b"));
 }
 
 #[test]

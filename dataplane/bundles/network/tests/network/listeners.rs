@@ -61,6 +61,25 @@ fn syslog_over_udp_is_parsed_or_invalid() {
 }
 
 #[test]
+fn syslog_listens_on_the_port_of_its_protocol() {
+    let ports = [free_port(), free_port()];
+    let [tcp, udp] = ports.map(|port| port.to_string());
+    let start =
+        |protocol| setup("ListenSyslog", &[("TCP Port", &tcp), ("UDP Port", &udp)], &[("Protocol", protocol)]).start();
+    let port_of =
+        |runner: &mut Runner| until_received(runner, 1).file("success", 0).get("syslog.port").map(str::to_owned);
+    let mut runner = start("TCP");
+    runner.run();
+    connect(ports[0]).write_all(b"<1>- h x\n").unwrap();
+    assert_eq!(port_of(&mut runner).as_ref(), Some(&tcp));
+    drop(runner);
+    let mut runner = start("UDP");
+    runner.run();
+    socket().send_to(b"<1>- h x", ("127.0.0.1", ports[1])).unwrap();
+    assert_eq!(port_of(&mut runner).as_ref(), Some(&udp));
+}
+
+#[test]
 fn counted_frames_may_come_a_byte_at_a_time() {
     let (setup, port) = listener("ListenSyslog", &[TCP]);
     let mut runner = setup.start();
