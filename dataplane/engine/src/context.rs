@@ -79,6 +79,7 @@ impl Context {
         room: impl Fn(&Station, Duration) -> u64,
     ) -> Option<Session> {
         self.breathe().await;
+        self.0.give_way().await;
         let mut patience = Patience::default();
         while !self.is_stopping() {
             let now = self.now();

@@ -8,7 +8,7 @@ use crate::shard::Shard;
 use crate::status::{Bulletin, Tally};
 use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result, storage_key};
 use futures_lite::FutureExt;
-use penstock_storage::{Route, Signal};
+use penstock_storage::{Route, Signal, yield_now};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -139,6 +139,28 @@ impl Station {
         relationships.map(|to| self.room_in(to, now)).max().unwrap_or(u64::MAX)
     }
 
+    /// Lets the components downstream work off a batch that waits for them, unless they are waiting themselves.
+    ///
+    /// With equal turns, the queues before the slowest would fill, and each hop would meet its FlowFiles in cold memory.
+    pub async fn give_way(&self) {
+        const DEEP: usize = 1024;
+        /// Components in a ring give way to each other.
+        const MAX_TURNS: usize = 16;
+        let polls = || {
+            let onward = self.outputs.iter().filter(|queue| queue.plan.destination != self.index);
+            let deep = onward.filter(|queue| queue.lanes.borrow().window_count() >= DEEP);
+            deep.map(|queue| self.shard.polls[queue.plan.destination].get()).sum::<u64>()
+        };
+        let mut before = 0;
+        for _ in 0..MAX_TURNS {
+            let now = polls();
+            if now == 0 || now == std::mem::replace(&mut before, now) {
+                break;
+            }
+            yield_now().await;
+        }
+    }
+
     pub fn stop(&self) {
         self.is_stopping.set(true);
         self.stopping.notify();
@@ -158,7 +180,12 @@ impl Station {
         let station = self.clone();
         self.tasks.set(self.tasks.get() + 1);
         self.shard.host.spawn(Box::pin(async move {
-            if let Err(panic) = AssertUnwindSafe(task).catch_unwind().await {
+            let (mut task, polls) = (pin!(AssertUnwindSafe(task).catch_unwind()), &station.shard.polls[station.index]);
+            let counted = poll_fn(|cx| {
+                polls.update(|count| count + 1);
+                task.as_mut().poll(cx)
+            });
+            if let Err(panic) = counted.await {
                 station.bulletin(true, format_args!("a task panicked: {}", describe(&*panic)));
             }
             station.tasks.set(station.tasks.get() - 1);

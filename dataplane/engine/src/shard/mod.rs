@@ -32,6 +32,8 @@ pub(crate) struct Shard {
     pub queues: Vec<Rc<Queue>>,
     /// For each component: its input or its room downstream may have changed.
     pub wakers: Vec<Rc<Signal>>,
+    /// For each component: how often its tasks have run.
+    pub polls: Vec<Cell<u64>>,
     pub report: Rc<RefCell<ShardReport>>,
     /// A queue may have too much or too little in memory.
     paging: Signal,
@@ -78,6 +80,7 @@ impl Shard {
             store,
             index,
             queues,
+            polls: vec![Cell::default(); wakers.len()],
             wakers,
             report: Rc::default(),
             paging: Signal::default(),

@@ -6,6 +6,7 @@ mod zip;
 use crate::level::Level;
 use bins::{Bins, Insertion, Limits};
 use bundle::{Delimiters, Format, Keep};
+use futures_lite::future::try_zip;
 use penstock_api::{
     Attribute, Choice, Component, Condition, Context, DataSize, Driver, Expr, Fault, FlowFile, Placement, Relationship,
     Result, Session,
@@ -132,21 +133,11 @@ enum Strategy {
 impl Driver for MergeContent {
     async fn run(&self, cx: &Context) -> Result<()> {
         let mut bins = Bins::new(self.limits(), self.place() == Placement::EveryShard, cx);
-        while let Some(mut session) = cx.input(bins.next_review()).await {
-            loop {
-                let is_drained = self.fill(&mut bins, &mut session, cx);
-                for bin in bins.review(is_drained) {
-                    self.merge(bin, &mut session, cx).await?;
-                }
-                session.commit().await?;
-                // With a Run Schedule, a turn takes all that is waiting.
-                if is_drained || !cx.is_paced() {
-                    break;
-                }
-                cx.breathe().await;
-                let Some(next) = cx.try_begin() else { break };
-                session = next;
-            }
+        // The next bins fill while the content of the last is flushed.
+        let mut merged = self.gather(&mut bins, cx).await?;
+        while let Some(session) = merged {
+            let (committed, next) = (session.commit(), self.gather(&mut bins, cx));
+            merged = try_zip(committed, next).await?.1;
         }
         Ok(())
     }
@@ -200,6 +191,32 @@ impl MergeContent {
         key.clear();
         key.extend(value.into_iter().flat_map(|value| ["=", value]));
         Ok(())
+    }
+
+    /// Works until a session has merged something, and leaves that one to be committed. `None` when stopped.
+    async fn gather(&self, bins: &mut Bins, cx: &Context) -> Result<Option<Session>> {
+        while let Some(mut session) = cx.input(bins.next_review()).await {
+            loop {
+                let is_drained = self.fill(bins, &mut session, cx);
+                let mut has_merged = false;
+                for bin in bins.review(is_drained) {
+                    self.merge(bin, &mut session, cx).await?;
+                    has_merged = true;
+                }
+                if has_merged && !cx.is_paced() {
+                    return Ok(Some(session));
+                }
+                session.commit().await?;
+                // With a Run Schedule, a turn takes all that is waiting.
+                if is_drained || !cx.is_paced() {
+                    break;
+                }
+                cx.breathe().await;
+                let Some(next) = cx.try_begin() else { break };
+                session = next;
+            }
+        }
+        Ok(None)
     }
 
     /// Puts one batch in bins, and says whether that was all of the input.
