@@ -97,13 +97,16 @@ struct Snapshot {
     resume: SegmentName,
     sequence: u64,
     seal: Seal,
-    offers: Vec<((u32, u64), Vec<Rc<Record>>)>,
+    offers: Vec<OpenOffer>,
     records: Vec<Rc<Record>>,
     blocks: Vec<Block>,
     state: State,
     /// Small frames keep the loss small if one is damaged.
     frame_bytes: usize,
 }
+
+/// The shard that it is for and its number, and its FlowFiles.
+type OpenOffer = ((u32, u64), Vec<Rc<Record>>);
 
 impl Snapshot {
     async fn write(&self, host: &dyn Host, path: &std::path::Path, salt: Salt) -> Result<Draft> {

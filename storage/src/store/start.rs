@@ -21,8 +21,11 @@ pub(crate) struct Exchange {
     /// By receiver and sender.
     marks: Mutex<BTreeMap<(u32, u32), u64>>,
     /// For each new shard: scope, key, slot and value.
-    state: Vec<Mutex<Vec<(u64, String, u8, Vec<u8>)>>>,
+    state: Vec<Mutex<Vec<StateEntry>>>,
 }
+
+/// The scope, the key, its slot and its value.
+type StateEntry = (u64, String, u8, Vec<u8>);
 
 impl Exchange {
     pub fn new(shards: usize) -> Exchange {

@@ -35,13 +35,16 @@ pub struct Transaction {
     routes: Vec<Rc<Route>>,
     changes: Vec<Change>,
     facts: Vec<FactRow>,
-    state: Vec<(u64, Rc<str>, u8, Option<Rc<[u8]>>)>,
+    state: Vec<StateChange>,
     /// Each with the number of changes that come before it.
     blocks: VecDeque<(usize, Block, Rc<Route>)>,
     unflushed: Vec<Rc<Piece>>,
     last_shared: usize,
     bytes: usize,
 }
+
+/// The scope, the key, its slot and its new value.
+type StateChange = (u64, Rc<str>, u8, Option<Rc<[u8]>>);
 
 struct Change {
     subject: Subject,
