@@ -4,6 +4,7 @@ mod command_line;
 mod crashes;
 mod example;
 mod fixture;
+mod groups;
 mod harness;
 mod inspect;
 mod site_to_site;
