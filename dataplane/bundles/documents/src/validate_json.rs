@@ -34,7 +34,12 @@ pub struct ValidateJson {
     #[property("JSON Schema", when = access == Access::Content, required)]
     text: Option<String>,
     /// The draft of a schema that has no `$schema`.
-    #[property("JSON Schema Version", was = "Schema Version", default = "DRAFT_2020_12", when = access == Access::Content)]
+    #[property(
+        "JSON Schema Version",
+        was = "Schema Version",
+        default = "DRAFT_2020_12",
+        when = access == Access::Content
+    )]
     version: Version,
     /// What the content holds.
     #[property("Input Format", default = "FLOW_FILE")]

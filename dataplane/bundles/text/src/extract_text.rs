@@ -63,7 +63,11 @@ pub struct ExtractText {
     repeats: bool,
     /// Whether attributes take the names of groups, as in `id.name`, and `id.name.1` for the second match. Every
     /// group then needs a name, and `id` is the whole match.
-    #[property("Enable Named Groups", was = ["extract-text-enable-named-groups", "Enable named group support"], default = "false")]
+    #[property(
+        "Enable Named Groups",
+        was = ["extract-text-enable-named-groups", "Enable named group support"],
+        default = "false"
+    )]
     uses_names: bool,
     /// A regular expression, under the name of its attribute.
     #[dynamic]

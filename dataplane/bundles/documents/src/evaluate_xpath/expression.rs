@@ -12,8 +12,8 @@ pub struct XPath {
 
 /// The words that may come before a parenthesis in XPath 1.0.
 const CALLABLE: &str = "and or div mod comment node processing-instruction text boolean ceiling concat contains count \
-    false floor id lang last local-name name namespace-uri normalize-space not number position round starts-with string \
-    string-length substring substring-after substring-before sum translate true";
+    false floor id lang last local-name name namespace-uri normalize-space not number position round starts-with \
+    string string-length substring substring-after substring-before sum translate true";
 
 /// A literal, an axis, or a name with its prefix and the parenthesis after it.
 const TOKEN: &str =

@@ -1,7 +1,8 @@
 //! Grok: regular expressions made of named patterns, in the dialect of the Java library that NiFi uses.
 //!
 //! `%{PATTERN}` captures a field with the pattern's name, `%{PATTERN:field}` names the field, and
-//! `%{PATTERN:field:type}` converts it. `%{NAME=regex}` defines a pattern in place. A field called `UNWANTED` is dropped.
+//! `%{PATTERN:field:type}` converts it. `%{NAME=regex}` defines a pattern in place. A field called `UNWANTED` is
+//! dropped.
 
 mod kind;
 

@@ -35,7 +35,11 @@ pub struct ReplaceText {
     )]
     search: Expr,
     /// The new text.
-    #[property("Replacement Value", default = "$1", when = !matches!(strategy, Strategy::Surround | Strategy::Variables))]
+    #[property(
+        "Replacement Value",
+        default = "$1",
+        when = !matches!(strategy, Strategy::Surround | Strategy::Variables)
+    )]
     replacement: Expr,
     /// What `Surround` puts before.
     #[property("Text to Prepend", when = strategy == Strategy::Surround, required)]
