@@ -2,9 +2,11 @@
 
 mod command_line;
 mod crashes;
+mod differential;
 mod example;
 mod fixture;
 mod groups;
 mod harness;
+mod inert;
 mod inspect;
 mod site_to_site;
