@@ -8,7 +8,7 @@ use std::sync::Arc;
 #[component(nifi = "org.apache.nifi.schemaregistry.services.StandardJsonSchemaRegistry")]
 pub struct StandardJsonSchemaRegistry {
     /// The draft of a schema that has no `$schema`.
-    #[property("JSON Schema Version", was = "Schema Version", default = "DRAFT_2020_12")]
+    #[property("JSON Schema Version", default = "DRAFT_2020_12")]
     version: Version,
     /// A schema, under its name.
     #[dynamic]
