@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,10 @@ class Case:
     name: str
     spec: Spec
     processors: dict[str, Spec]
+
+    @cached_property
+    def placeholders(self) -> set[str]:
+        return set(re.findall(r"<\w+>", repr([self.spec, self.processors])))
 
     @property
     def types(self) -> set[str]:

@@ -35,7 +35,7 @@ class Trial:
         self.seen: list[str] = []
         self.identifiers: dict[str, set[str]] = {}
         self.streams: list[bytearray] = []
-        self.closed = peers.bind() if "<closed>" in repr(case) else None
+        self.closed = peers.bind() if "<closed>" in case.placeholders else None
         self.open_ports()
         self.directory.mkdir()
         for name, content in case.spec.get("files", {}).items():
@@ -57,7 +57,7 @@ class Trial:
             "<udp>": lambda: peers.serve_datagrams(lambda data: self.see("datagram", data)),
             "<http>": lambda: peers.serve(lambda link: peers.answer_http(link, replies, self.take_request)),
         }
-        self.shapes.places |= {name: str(opener()) for name, opener in openers.items() if name in repr(self.case)}
+        self.shapes.places |= {name: str(opener()) for name, opener in openers.items() if name in self.case.placeholders}
 
     def fill(self, text: str) -> str:
         for placeholder, place in self.shapes.places.items():
@@ -70,7 +70,7 @@ class Trial:
             return [REFUSED]
         lines = self.seen + [self.shapes.line("stream", bytes(stream)) for stream in self.streams]
         lines += [f"{len(values)} distinct {name}" for name, values in list(self.identifiers.items())]
-        if "<dir>" in repr(self.case.processors) or self.files_before:
+        if "<dir>" in self.case.placeholders or self.files_before:
             files = self.files()
             lines += [self.shapes.line("deleted", name) for name in self.files_before.keys() - files.keys()]
             lines += [self.shapes.line("file", name, *it) for name, it in files.items() if self.files_before.get(name) != it]
