@@ -19,7 +19,7 @@ use std::time::Duration;
 #[component(nifi = "org.apache.nifi.processors.standard.ListFile", input = Forbidden, placement = OneShard)]
 #[unsupported("Record Writer", was = "record-writer", because = "each file is listed as a FlowFile of its own")]
 #[tuning("Input Directory Location", unless = "Local", because = "the node keeps its own state")]
-#[tuning("Distributed Cache Service", because = "the component keeps its own state")]
+#[tuning("Distributed Cache Service", because = "NiFi used it only to carry over old state")]
 #[tuning("Entity Tracking State Cache", was = "et-state-cache", because = "the component keeps its own state")]
 #[tuning("Entity Tracking Node Identifier", was = "et-node-identifier", unless = "${hostname()}")]
 #[tuning("Track Performance", was = "track-performance", unless = "false")]
