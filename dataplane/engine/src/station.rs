@@ -32,6 +32,7 @@ pub(crate) struct Station {
     /// Set when a turn to call out was refused.
     pub turn_at: Cell<Option<Duration>>,
     pub key_of: RefCell<Option<KeyOf>>,
+    #[expect(clippy::vec_box, reason = "a session holds its work by one pointer, so that it is cheap to move")]
     pub idle_work: RefCell<Vec<Box<Work>>>,
     pub is_stopping: Cell<bool>,
     pub stopping: Signal,
