@@ -119,8 +119,14 @@ impl Handle {
         self.file.allocate(length).await.doing("allocate", &self.path)
     }
 
+    /// Frees the whole blocks of a range. A file that damage has cut short may end within one.
     pub async fn punch(&self, range: Range<u64>) -> Result<()> {
-        self.file.punch(range).await.doing("free part of", &self.path)
+        const BLOCK: u64 = BLOCK_BYTES as u64;
+        let blocks = range.start.next_multiple_of(BLOCK)..range.end / BLOCK * BLOCK;
+        if blocks.is_empty() {
+            return Ok(());
+        }
+        self.file.punch(blocks).await.doing("free part of", &self.path)
     }
 }
 

@@ -109,9 +109,7 @@ impl Janitor<'_> {
         let handle = Handle::open(self.host.disk(), &file.path(), Access::Update).await?;
         for range in unpinned.iter().filter(|range| !tracked.punched.contains(range)) {
             let past_header = range.start.max(BLOCK_BYTES as u64)..range.end;
-            if !past_header.is_empty() {
-                handle.punch(past_header).await?;
-            }
+            handle.punch(past_header).await?;
         }
         let freed = tracked.allocated_bytes.saturating_sub(needed);
         *tracked = Tracked {

@@ -19,8 +19,11 @@ use std::time::Duration;
 
 /// Runs on every shard.
 pub(crate) async fn run(node: Arc<Node>, host: Rc<dyn Host>, journal: Rc<Journal>) {
+    let mut seen = journal.segment();
     loop {
-        while is_outrun(&node, &*host, &journal).await {}
+        while std::mem::replace(&mut seen, journal.segment()) != seen && is_outrun(&node) {
+            host.sleep(Duration::from_secs(1)).await;
+        }
         let untidy = node.untidy.listen();
         let Some(segment) = node.files().retired.pop_front() else {
             untidy.await;
@@ -46,15 +49,9 @@ pub(super) fn salt(node: u64, of: SegmentName) -> Salt {
     Salt::new([node.rotate_left(1), of.generation, of.shard.into(), of.index])
 }
 
-/// Whether the journal is still turning while so much waits that the oldest would be deleted as soon as it was done.
-async fn is_outrun(node: &Node, host: &dyn Host, journal: &Journal) -> bool {
-    let waiting_bytes: u64 = node.files().retired.iter().map(|file| file.bytes).sum();
-    if waiting_bytes < node.provenance_cap_bytes() / 4 * 3 {
-        return false;
-    }
-    let segment = journal.segment();
-    host.sleep(Duration::from_secs(1)).await;
-    journal.segment() != segment
+/// Whether so much waits that the oldest would be deleted as soon as it was done, if more is coming.
+fn is_outrun(node: &Node) -> bool {
+    node.files().retired.iter().map(|file| file.bytes).sum::<u64>() > node.provenance_cap_bytes() / 4 * 3
 }
 
 /// `None` if the segment holds no commit.
