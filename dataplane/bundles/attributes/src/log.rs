@@ -52,7 +52,7 @@ pub fn capture(act: impl FnOnce()) -> String {
     use std::io::{Read, Seek};
     let mut file = tempfile::tempfile().unwrap();
     tracing::subscriber::with_default(
-        tracing_subscriber::fmt().with_writer(file.try_clone().unwrap()).without_time().finish(),
+        tracing_subscriber::fmt().with_writer(file.try_clone().unwrap()).without_time().with_ansi(false).finish(),
         act,
     );
     let mut text = String::new();
