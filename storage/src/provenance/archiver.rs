@@ -146,7 +146,8 @@ fn compress(file: &[u8], frames: &[Frame]) -> Events {
         for id in commit.changes.iter().map(|change| change.id.to_native()).chain(stated) {
             span = (span.0.min(id), span.1.max(id));
         }
-        plain.extend_from_slice(&file[frame.span()]);
+        // A file that damage has cut short may end within the last frame's padding.
+        plain.extend_from_slice(&file[frame.span().start..frame.span().end.min(file.len())]);
     }
     Events { wall_ms, ids: span, length: plain.len() as u32, lz4: lz4_flex::block::compress(&plain) }
 }
