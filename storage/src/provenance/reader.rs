@@ -66,7 +66,8 @@ pub async fn scan(
                 && overlaps(&filter.wall_ms, events.wall_ms.0.into(), events.wall_ms.1.into())
             {
                 let mut plain = Buffer::new();
-                plain.resize(events.length.to_native() as usize, 0);
+                // LZ4 cannot expand further than this.
+                plain.resize((events.length.to_native() as usize).min(255 * events.lz4.len()), 0);
                 if lz4_flex::block::decompress_into(&events.lz4, &mut plain).is_ok() {
                     frame::scan(&plain, 0, name.salt(node.id())).for_each(|frame| derive(frame, &plain));
                 }
