@@ -36,6 +36,18 @@ impl Gate {
         Gate { turn: format!("out of {group}"), watched: at_work, is_batch: true, outlets }
     }
 
+    /// Whether all output is on the shard of its port. While it is handed over, it counts on both sides.
+    fn has_gathered(&self, engine: &Engine) -> bool {
+        let (plan, shards) = (&engine.plan, engine.node.shards());
+        plan.connections.iter().zip(engine.gauges.iter()).all(|(connection, gauge)| {
+            let port = &plan.components[connection.destination];
+            let gathers = port.behaviour.is_some() && self.outlets.iter().any(|(id, _)| *id == port.id);
+            let home = engine.owner_of(Engine::slot_of(&port.id));
+            let mut others = (0..shards).filter(|shard| *shard != home).map(|shard| gauge.level(shard));
+            !gathers || others.all(|level| level.left.get() == level.entered.get())
+        })
+    }
+
     fn count(&self, engine: &Engine) -> Batch {
         let (plan, mut batch) = (&engine.plan, Batch::default());
         for (id, name) in &self.outlets {
@@ -67,7 +79,7 @@ impl Driver for Gate {
         while cx.has_input().await {
             let Some(mut batch) = cx.unless_stopped(turn.lock()).await else { break };
             let mut wait = LOOK_AGAIN;
-            while !is_clear() && cx.pause(wait).await {
+            while !(is_clear() && self.has_gathered(engine)) && cx.pause(wait).await {
                 wait = (wait * 5 / 4).min(50 * LOOK_AGAIN);
             }
             if !batch.waiting.iter().any(|id| id == cx.id()) {
