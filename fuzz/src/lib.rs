@@ -33,7 +33,7 @@ pub fn recover(files: Files) -> Result<Vec<(Option<String>, Vec<u8>)>> {
     let host = machine.host();
     let read = async move {
         let node = Node::open(&*host, config()).await?;
-        let filter = Filter { flowfiles: 0..=1 << 36, ..Filter::default() };
+        let filter = Filter { flowfiles: 0..=1 << 20, ..Filter::default() };
         provenance::scan(host.clone(), node.clone(), &filter, |event| {
             _ = attributes::entries(event.attributes[1]).count()
         })

@@ -6,7 +6,9 @@ use crate::format::heap::Unpacker;
 use crate::record::NOWHERE;
 use rkyv::Archived;
 use rustc_hash::FxHashSet;
+use std::cell::Cell;
 use std::fmt;
+use std::ops::{Range, RangeInclusive};
 use std::rc::Rc;
 
 macro_rules! kinds {
@@ -94,9 +96,11 @@ pub struct Event<'a> {
 }
 
 /// Derives a commit's events. For any one FlowFile, they come in the order in which they happened.
+/// Those of FlowFiles that are not `wanted` may be left out.
 pub(super) fn derive(
     commit: &Archived<Commit>,
-    mut id: EventId,
+    id: EventId,
+    wanted: &RangeInclusive<u64>,
     shelf: &Rc<Shelf>,
     visit: &mut dyn FnMut(&Event<'_>),
 ) -> Option<()> {
@@ -113,9 +117,9 @@ pub(super) fn derive(
         attributes: ["", ""],
         content: None,
     };
+    let index = Cell::new(id.index);
     let mut emit = |event: &mut Event<'_>, kind| {
-        (event.id, event.kind) = (id, kind);
-        id.index += 1;
+        (event.id, event.kind) = (EventId { index: index.replace(index.get() + 1), ..id }, kind);
         visit(event);
     };
     let facts = Facts::new(&commit.facts);
@@ -161,13 +165,27 @@ pub(super) fn derive(
     // Facts about FlowFiles that went straight to swap blocks, or were dropped in their place.
     let changed: FxHashSet<u64> =
         commit.changes.iter().filter(|_| !facts.0.is_empty()).map(|change| change.id.into()).collect();
+    // A split into millions is one fact, so a search counts the events that it does not want, and does not make them.
+    let pass_over = |ids: Range<u64>| {
+        let known = match ids.end - ids.start < changed.len() as u64 {
+            true => ids.clone().filter(|id| changed.contains(id)).count(),
+            false => changed.iter().filter(|id| ids.contains(id)).count(),
+        };
+        index.update(|index| index + (ids.end - ids.start) - known as u64);
+    };
     for (fact, kind) in commit.facts.iter().filter_map(|fact| Some((fact, kind_of(fact)?))) {
         let mut event =
             Event { parents: fact.related.iter().map(u64::from).collect(), detail: &fact.detail, ..blank.clone() };
-        for flowfile in ids(fact).filter(|id| !changed.contains(id)) {
+        let all = ids(fact);
+        let clip = |id: u64| id.clamp(all.start, all.end);
+        let start = clip(*wanted.start());
+        let end = clip(wanted.end().saturating_add(1)).max(start);
+        pass_over(all.start..start);
+        for flowfile in (start..end).filter(|id| !changed.contains(id)) {
             event.flowfile = flowfile;
             emit(&mut event, kind);
         }
+        pass_over(end..all.end);
     }
     Some(())
 }
@@ -196,7 +214,7 @@ impl<'a> Facts<'a> {
     }
 }
 
-pub(super) fn ids(fact: &Archived<FactRow>) -> std::ops::Range<u64> {
+pub(super) fn ids(fact: &Archived<FactRow>) -> Range<u64> {
     fact.first.into()..fact.first.to_native().saturating_add(fact.count.to_native().into())
 }
 

@@ -51,7 +51,9 @@ pub async fn scan(
         header::check(&bytes, &path)?;
         let mut derive = |frame: Frame, bytes: &[u8]| {
             let id = EventId { generation: name.generation, shard: name.shard, sequence: frame.sequence, index: 0 };
-            frame.open::<Commit>(bytes).and_then(|commit| event::derive(commit, id, &shelf, &mut wanted));
+            frame
+                .open::<Commit>(bytes)
+                .and_then(|commit| event::derive(commit, id, &filter.flowfiles, &shelf, &mut wanted));
         };
         if !is_compressed {
             frame::scan_journal(&bytes, name.salt(node.id())).0.into_iter().for_each(|frame| derive(frame, &bytes));
