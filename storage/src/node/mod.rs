@@ -115,7 +115,9 @@ impl Node {
     pub(crate) fn resume_from(&self, uptime_ms: u64, id_ceiling: u64) {
         // The gap covers ids that were handed out but never became durable, and so may have been seen in a log.
         const ID_GAP: u64 = 1 << 32;
-        self.uptime_origin_ms.fetch_max(uptime_ms, Relaxed);
+        /// Thousands of years, which leaves room to add to whatever a file says.
+        const MAX_UPTIME_MS: u64 = 1 << 48;
+        self.uptime_origin_ms.fetch_max(uptime_ms.min(MAX_UPTIME_MS), Relaxed);
         self.id_ceiling.fetch_max(id_ceiling.saturating_add(ID_GAP), Relaxed);
     }
 }
