@@ -232,7 +232,7 @@ impl Station {
                 self.shard.engine.starting.fetch_sub(1, Relaxed);
             }
         };
-        let mut pause = FIRST_PAUSE;
+        let (mut pause, mut quarantined) = (FIRST_PAUSE, self.shard.engine.quarantined.load(Relaxed));
         while !self.is_stopping.get() {
             let began = self.shard.host.now();
             let mut run =
@@ -258,7 +258,10 @@ impl Station {
                 *lock(failure) = Some(error.to_string());
             }
             let longest = self.plan().yield_duration.max(Duration::from_secs(1));
-            pause = if self.shard.host.now() > began + longest { FIRST_PAUSE } else { longest.min(2 * pause) };
+            // Each failure on damaged content sets that aside, so it is progress.
+            let before = std::mem::replace(&mut quarantined, self.shard.engine.quarantined.load(Relaxed));
+            let has_progressed = quarantined > before || self.shard.host.now() > began + longest;
+            pause = if has_progressed { FIRST_PAUSE } else { longest.min(2 * pause) };
             cx.pause(pause).await;
         }
         got_going();
