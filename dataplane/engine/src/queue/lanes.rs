@@ -149,13 +149,15 @@ impl Lanes {
         if bytes < least || self.window_count() < 2 {
             return None;
         }
-        while let Some(last) = self.head.pop_back_if(|_| cut_bytes < bytes && self.window_bytes > 0) {
+        // One stays. An empty window would read the block straight back, and no one would get to take from it.
+        let most = self.window_count() - 1;
+        while let Some(last) = self.head.pop_back_if(|_| cut_bytes < bytes && cut.len() < most) {
             cut_bytes += cut.push_mut(last).weight as usize;
         }
         if cut_bytes < bytes {
             let mut ranked = std::mem::take(&mut self.ranked).into_vec();
             ranked.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            while let Some(last) = ranked.pop_if(|_| cut_bytes < bytes) {
+            while let Some(last) = ranked.pop_if(|_| cut_bytes < bytes && cut.len() < most) {
                 cut_bytes += cut.push_mut(last.0.entry).weight as usize;
             }
             self.ranked = ranked.into();

@@ -13,7 +13,7 @@ use crate::station::Station;
 use crate::status::{self, ShardReport};
 use crate::{Engine, Uuids};
 use courier::Outbox;
-use penstock_storage::{Host, Limits, Signal, Store, Waiting};
+use penstock_storage::{Host, Limits, QUARANTINE, Signal, Slot, Store, Waiting};
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -43,6 +43,8 @@ pub(crate) struct Shard {
     outboxes: Vec<Outbox>,
     unwanted: RefCell<Vec<(usize, Entry, Reason)>>,
     sweeping: Signal,
+    /// Quarantined FlowFiles that are still in memory.
+    quarantine: RefCell<Vec<Slot>>,
 }
 
 impl Shard {
@@ -61,6 +63,7 @@ impl Shard {
         let queues: Vec<_> = queues.collect();
         let by_key: HashMap<u64, &Rc<Queue>> = queues.iter().map(|queue| (queue.key, queue)).collect();
         let mut strays = vec![];
+        let mut quarantine = vec![];
         for (key, waiting) in store.waiting() {
             match (by_key.get(&key), waiting) {
                 (Some(queue), Waiting::File(slot)) => {
@@ -68,6 +71,10 @@ impl Shard {
                     queue.push(Entry::new(slot, &record, 0), &record);
                 }
                 (Some(queue), Waiting::Block(block)) => queue.push_block(block),
+                (None, Waiting::File(slot)) if key == QUARANTINE => {
+                    quarantine.push(slot);
+                    strays.push((key, Waiting::File(slot)));
+                }
                 (None, waiting) => strays.push((key, waiting)),
             }
         }
@@ -82,6 +89,7 @@ impl Shard {
             queues,
             polls: vec![Cell::default(); wakers.len()],
             wakers,
+            quarantine: quarantine.into(),
             report: Rc::default(),
             paging: Signal::default(),
             is_swapping: Cell::new(false),

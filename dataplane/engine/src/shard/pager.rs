@@ -97,6 +97,9 @@ impl Shard {
 
     /// Writes one block of the largest queue that can give one, if any is too large. Says whether it did.
     async fn swap_out(&self) -> Result<bool> {
+        if self.is_over_budget() && !self.quarantine.borrow().is_empty() {
+            return self.swap_out_quarantine().await.map(|()| true);
+        }
         let limit = if self.is_over_budget() { 0 } else { self.limits.queue_resident_bytes };
         let resident = |queue: &&Rc<Queue>| queue.lanes.borrow().resident_bytes();
         let mut large: Vec<_> = self.queues.iter().filter(|queue| resident(queue) > limit).collect();
@@ -116,6 +119,20 @@ impl Shard {
                 Err(error)
             }
         }
+    }
+
+    /// Nothing takes from the quarantine, so in memory it would come to hold the sources for ever.
+    async fn swap_out_quarantine(&self) -> Result<()> {
+        let mut bytes = 0;
+        let fits = |slot: &Slot| {
+            let had_room = bytes < self.limits.block_bytes;
+            bytes += self.store.record(*slot).weight();
+            had_room
+        };
+        let slots: Vec<Slot> = self.quarantine.borrow().iter().copied().take_while(fits).collect();
+        self.store.swap_out(&slots).await?;
+        self.quarantine.borrow_mut().drain(..slots.len());
+        Ok(())
     }
 
     fn land(&self, queue: &Queue, entries: impl Iterator<Item = Entry>) {

@@ -99,6 +99,10 @@ impl Shard {
             transaction.update(entry.slot, String::new(), None, &route);
         }
         self.persist(async || self.store.commit(&mut transaction, |_, _| {}).await).await;
+        if reason == Reason::Damaged {
+            self.quarantine.borrow_mut().extend(batch.iter().map(|(_, entry, _)| entry.slot));
+            self.check_paging(queue);
+        }
         let count = batch.len() as u64;
         queue.release(count, batch.iter().map(|(_, entry, _)| entry.size).sum());
         queue.producer.notify();
