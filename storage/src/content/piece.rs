@@ -88,7 +88,7 @@ impl Piece {
             Err(error) if error.kind() == Some(ErrorKind::NotFound) => return Err(self.condemn(error.to_string())),
             other => other?,
         };
-        let is_within = u64::from(offset) + u64::from(length) <= handle.length()? as u64;
+        let is_within = u64::from(offset) + u64::from(length) <= self.pin.segment.length;
         if !is_within || !(offset as usize).is_multiple_of(crate::disk::BLOCK_BYTES) {
             let path = handle.path.display();
             return Err(self.condemn(format!("{path} has no piece of {length} bytes at offset {offset}")));

@@ -65,10 +65,11 @@ impl Lanes {
         self.pop_window().map(|next| next.entry)
     }
 
-    /// The FlowFiles that are next, if the queue has no prioritizer.
+    /// Once in every few pops, the FlowFiles that those will give. Never in a queue with a prioritizer.
     #[inline]
-    pub fn upcoming(&self, count: usize) -> impl Iterator<Item = &Entry> + Clone {
-        self.head.range(..count.min(self.head.len()))
+    pub fn upcoming(&self) -> Option<impl Iterator<Item = &Entry> + Clone> {
+        const STRIDE: usize = 32;
+        (self.head.len() >= STRIDE && self.head.len().is_multiple_of(STRIDE)).then(|| self.head.range(..STRIDE))
     }
 
     /// Whether `pop` would give a FlowFile.

@@ -67,7 +67,6 @@ impl Session {
     /// The next FlowFile of the input. `None` if there is none, or if the session has done enough for one commit.
     #[inline]
     pub fn take(&mut self) -> Option<FlowFile> {
-        const PREFETCH: usize = 32;
         if self.is_full() {
             return None;
         }
@@ -77,8 +76,8 @@ impl Session {
         while empty < station.inputs.len() {
             let turn = (first + empty) % station.inputs.len().max(1);
             let queue = &station.inputs[turn];
-            if work.taken.len() % (PREFETCH * station.inputs.len()) < station.inputs.len() {
-                shard.store.prefetch(queue.lanes.borrow().upcoming(PREFETCH).map(|entry| entry.slot));
+            if let Some(upcoming) = queue.lanes.borrow().upcoming() {
+                shard.store.prefetch(upcoming.map(|entry| entry.slot));
             }
             let Some(entry) = shard.pop(queue, work.uptime_ms) else {
                 empty += 1;
