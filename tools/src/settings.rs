@@ -146,7 +146,7 @@ impl Settings {
     }
 
     pub fn storage(&self) -> Outcome<Config> {
-        const MAX_SHARDS: usize = 256;
+        const MAX_SHARDS: usize = Config::MAX_SHARDS;
         const LEAST_FOR_A_SHARD: u64 = 4 << 20;
         let shards = self.shards.unwrap_or(penstock_engine::runtime::cpus().len().min(MAX_SHARDS));
         if !(1..=MAX_SHARDS).contains(&shards) {

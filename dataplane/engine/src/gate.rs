@@ -44,7 +44,7 @@ impl Gate {
             let gathers = port.behaviour.is_some() && self.outlets.iter().any(|(id, _)| *id == port.id);
             let home = engine.owner_of(Engine::slot_of(&port.id));
             let mut others = (0..shards).filter(|shard| *shard != home).map(|shard| gauge.level(shard));
-            !gathers || others.all(|level| level.left.get() == level.entered.get())
+            !gathers || others.all(|level| level.count() == 0)
         })
     }
 

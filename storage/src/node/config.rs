@@ -21,6 +21,8 @@ pub struct Config {
 }
 
 impl Config {
+    pub const MAX_SHARDS: usize = 256;
+
     pub fn new(volumes: impl IntoIterator<Item = impl Into<PathBuf>>, shards: usize) -> Config {
         const DAY: Duration = Duration::from_secs(24 * 3600);
         Config {

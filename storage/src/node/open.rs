@@ -150,8 +150,9 @@ async fn read_manifest(disk: &dyn Disk, volume: &Path) -> Result<Option<Manifest
         rkyv::deserialize::<Manifest, rkyv::rancor::Panic>(manifest).unwrap_or_else(|never| match never {})
     };
     let manifest = document::load::<Manifest, _>(disk, &volume.join("manifest"), own).await?;
-    if manifest.as_ref().is_some_and(|manifest| manifest.shards > 256) {
-        return Err(Error::Damaged(format!("the manifest of {} names more than 256 shards", volume.display())));
+    if manifest.as_ref().is_some_and(|manifest| manifest.shards as usize > Config::MAX_SHARDS) {
+        let (volume, most) = (volume.display(), Config::MAX_SHARDS);
+        return Err(Error::Damaged(format!("the manifest of {volume} names more than {most} shards")));
     }
     let has_data = |directory| {
         disk.list(&volume.join(directory)).is_ok_and(|files| files.iter().any(|file| Name::parse(&file.name).is_some()))

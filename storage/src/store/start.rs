@@ -20,7 +20,7 @@ pub(crate) struct Exchange {
     barrier: async_lock::Barrier,
     /// By receiver and sender.
     marks: Mutex<BTreeMap<(u32, u32), u64>>,
-    /// For each new shard: scope, key, slot and value.
+    /// For each new shard.
     state: Vec<Mutex<Vec<StateEntry>>>,
 }
 
