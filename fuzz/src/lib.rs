@@ -33,7 +33,8 @@ pub fn recover(files: Files) -> Result<Vec<(Option<String>, Vec<u8>)>> {
     let host = machine.host();
     let read = async move {
         let node = Node::open(&*host, config()).await?;
-        let filter = Filter { flowfiles: 0..=1 << 20, ..Filter::default() };
+        // The first start's ids. The window is narrow, since one damaged count can stand for billions of events.
+        let filter = Filter { flowfiles: 1 << 32..=(1 << 32) + (1 << 20), ..Filter::default() };
         provenance::scan(host.clone(), node.clone(), &filter, |event| {
             _ = attributes::entries(event.attributes[1]).count()
         })
