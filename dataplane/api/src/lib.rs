@@ -31,6 +31,7 @@
 extern crate self as penstock_api;
 
 mod bundle;
+pub mod fragments;
 pub mod net;
 mod parser;
 mod property;

@@ -41,6 +41,11 @@ impl Fault {
     pub fn environment(message: impl Display) -> Fault {
         Fault { kind: FaultKind::Environment, message: message.to_string() }
     }
+
+    /// Says first what it is about.
+    pub fn context(self, subject: impl Display) -> Fault {
+        Fault { message: format!("{subject}: {}", self.message), ..self }
+    }
 }
 
 pub struct Parser {

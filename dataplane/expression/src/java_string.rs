@@ -33,7 +33,8 @@ pub(crate) fn slice(text: Cow<'_, str>, range: Range<usize>) -> Cow<'_, str> {
     }
 }
 
-pub(crate) fn trim(text: &str) -> &str {
+/// Java's `trim`, which drops control characters too.
+pub fn trim(text: &str) -> &str {
     &text[trimmed_range(text)]
 }
 
@@ -63,4 +64,17 @@ fn fold(c: char) -> char {
     let mut upper = c.to_uppercase();
     let upper = if upper.len() == 1 { upper.next().unwrap_or(c) } else { c };
     upper.to_lowercase().next().unwrap_or(upper)
+}
+
+/// The start of the text, of at most that many UTF-16 units. A character is never cut in two.
+pub fn truncate_utf16(text: &str, most: usize) -> &str {
+    if text.len() <= most {
+        return text;
+    }
+    let mut units = 0;
+    let is_beyond = |c: char| {
+        units += c.len_utf16();
+        units > most
+    };
+    &text[..text.find(is_beyond).unwrap_or(text.len())]
 }

@@ -1,4 +1,5 @@
 use crate::cache::{self, MapCache, Visit};
+use penstock_api::expression::truncate_utf16;
 use penstock_api::{Charset, Component, Context, Driver, Error, Expr, Fault, FlowFile, Relationship, Result, Service};
 use std::num::NonZero;
 
@@ -69,20 +70,11 @@ impl FetchDistributedMapCache {
             match (&name, keys.len()) {
                 (None, 1) => file.set_content(cx.content(&value).await?),
                 (None, _) => return Err(Error::data(NEEDS_ATTRIBUTE)),
-                (Some(name), 1) => file.set(name, self.cut(&self.charset.decode(&value))),
-                (Some(name), _) => file.set(&format!("{name}.{key}"), self.cut(&self.charset.decode(&value))),
+                (Some(name), 1) => file.set(name, truncate_utf16(&self.charset.decode(&value), self.max_length.get())),
+                (Some(name), _) => file
+                    .set(&format!("{name}.{key}"), truncate_utf16(&self.charset.decode(&value), self.max_length.get())),
             };
         }
         Ok(self.success)
-    }
-
-    /// Lengths are Java's, in UTF-16 units.
-    fn cut<'a>(&self, text: &'a str) -> &'a str {
-        let mut units = 0;
-        let beyond = text.find(|character: char| {
-            units += character.len_utf16();
-            units > self.max_length.get()
-        });
-        &text[..beyond.unwrap_or(text.len())]
     }
 }

@@ -11,7 +11,6 @@ mod deflater;
 mod encode_content;
 mod entry_name;
 mod expansion;
-mod fragments;
 mod hash;
 mod hash_content;
 mod identify_mime_type;

@@ -1,6 +1,5 @@
-use crate::fragments;
 use penstock_api::{
-    Attribute, Component, Context, DataSize, Error, Expr, Fault, FlowFile, Processor, Relationship, Result,
+    Attribute, Component, Context, DataSize, Error, Expr, Fault, FlowFile, Processor, Relationship, Result, fragments,
 };
 
 /// Cuts content into segments of one size, without reading it.

@@ -1,6 +1,7 @@
-use crate::fragments;
 use memchr::memmem::Finder;
-use penstock_api::{Attribute, Choice, Component, Context, Fault, FlowFile, Processor, Relationship, Result};
+use penstock_api::{
+    Attribute, Choice, Component, Context, Fault, FlowFile, Processor, Relationship, Result, fragments,
+};
 use std::ops::Range;
 
 /// Splits content wherever it has a sequence of bytes.

@@ -2,8 +2,8 @@ use crate::attribute_order::{self, CORE};
 use crate::destination::Destination;
 use indexmap::IndexMap;
 use penstock_api::expression::java_regex::Flags;
+use penstock_api::expression::trim;
 use penstock_api::{Attribute, Component, Context, Expr, Fault, FlowFile, FromText, Processor, Relationship, Result};
-use penstock_text::lines::trim;
 use penstock_text::patterns::Patterns;
 use std::borrow::Cow;
 

@@ -1,10 +1,10 @@
 use crate::destination::Destination;
 use crate::{attribute_order, json};
 use penstock_api::expression::json_path::{Escaping, Reading, Style};
+use penstock_api::expression::trim;
 use penstock_api::{
     Attribute, Choice, Component, Context, Fault, FlowFile, List, Pattern, Processor, Relationship, Result,
 };
-use penstock_text::lines::trim;
 use serde_json::{Map, Value};
 
 /// Writes attributes as a JSON object.

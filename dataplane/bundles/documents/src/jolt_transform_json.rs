@@ -160,7 +160,5 @@ impl JoltTransformJson {
 fn compile(kind: Kind, text: &str) -> Result<Arc<Transform>, Fault> {
     let read = |text: String| json::parse(&text, &json::with_comments(DataSize(u64::MAX))).map_err(Fault::invalid);
     let transform = resource::read(text).and_then(read).and_then(|spec| Transform::new(kind, &spec));
-    transform
-        .map(Arc::new)
-        .map_err(|fault| Fault { message: format!("`Jolt Specification`: {}", fault.message), ..fault })
+    transform.map(Arc::new).map_err(|fault| fault.context("`Jolt Specification`"))
 }

@@ -24,7 +24,7 @@ impl ControllerService for StandardJsonSchemaRegistry {
         }
         let compile = |(name, text): (String, String)| match Schema::new(&text, self.version) {
             Ok(schema) => Ok((name, Arc::new(schema))),
-            Err(fault) => Err(Fault { message: format!("`{name}`: {}", fault.message), ..fault }),
+            Err(fault) => Err(fault.context(format_args!("`{name}`"))),
         };
         interfaces.add(Arc::new(JsonSchemaRegistry(self.schemas.into_iter().map(compile).collect::<Result<_, _>>()?)));
         Ok(())

@@ -13,7 +13,6 @@ mod destination;
 mod evaluate_json_path;
 mod evaluate_xpath;
 mod flatten_json;
-mod fragments;
 mod jolt_transform_json;
 mod json;
 mod json_schema;

@@ -1,7 +1,9 @@
 use crate::allowance::Allowance;
 use crate::query::{NullText, Path, Query};
-use crate::{fragments, whole};
-use penstock_api::{Attribute, Component, Context, DataSize, Error, Fault, FlowFile, Processor, Relationship, Result};
+use crate::whole;
+use penstock_api::{
+    Attribute, Component, Context, DataSize, Error, Fault, FlowFile, Processor, Relationship, Result, fragments,
+};
 use std::sync::Arc;
 
 /// Makes a FlowFile of each item of a JSON array.
@@ -53,7 +55,9 @@ impl Processor for SplitJson {
             start = end;
             cx.breathe().await;
         }
-        fragments::label(file, cx, [self.identifier, self.count, self.filename], ends.len());
+        let filename = fragments::filename(file).to_owned();
+        file.set_on_children(self.filename, filename);
+        fragments::label(file, cx, [self.identifier, self.count], ends.len() as u64);
         Ok(self.original)
     }
 }

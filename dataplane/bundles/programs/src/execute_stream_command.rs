@@ -149,7 +149,7 @@ impl ExecuteStreamCommand {
         let mut numbered = vec![];
         for (name, Extra(_, expr)) in self.extras.iter().filter(|_| self.strategy == Strategy::Numbered) {
             if let Some(number) = name.strip_prefix("command.argument.").and_then(|number| number.parse::<u64>().ok()) {
-                let named = |fault: Fault| Fault { message: format!("`{name}`: {}", fault.message), ..fault };
+                let named = |fault: Fault| fault.context(format_args!("`{name}`"));
                 numbered.push((number, expr.clone().map_err(named)?));
             }
         }

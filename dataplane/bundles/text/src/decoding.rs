@@ -2,7 +2,6 @@
 
 use encoding_rs::{Decoder, DecoderResult, UTF_16BE};
 use penstock_api::{Bytes, Charset, Content, Error, Reader, Result};
-use std::borrow::Cow;
 
 pub struct TextReader {
     reader: Reader,
@@ -13,20 +12,6 @@ pub struct TextReader {
     /// `None` for the sets that have a character for each byte.
     decoder: Option<Decoder>,
     replacement: Option<char>,
-}
-
-/// All of the bytes as text. It checks UTF-8 faster than [`Charset::decode`] does when the text is short.
-#[inline]
-pub fn decode(charset: Charset, bytes: &[u8]) -> Cow<'_, str> {
-    match charset {
-        Charset::Other(encoding)
-            if encoding == encoding_rs::UTF_8
-                && let Ok(text) = str::from_utf8(bytes) =>
-        {
-            text.into()
-        }
-        _ => charset.decode(bytes),
-    }
 }
 
 impl TextReader {

@@ -1,6 +1,6 @@
 use crate::findings::Findings;
 use crate::grok::{Grok, Library};
-use crate::{decoding, long_work, resource};
+use crate::{long_work, resource};
 use penstock_api::expression::json_path::{self, Escaping, Style};
 use penstock_api::{
     Attribute, Charset, Choice, Component, Context, DataSize, Fault, FlowFile, Processor, Relationship, Result,
@@ -60,8 +60,7 @@ enum Destination {
 impl Processor for ExtractGrok {
     async fn process(&self, file: &mut FlowFile, cx: &Context) -> Result<Relationship> {
         let Self { charset, keeps_empty, .. } = *self;
-        let capture =
-            move |grok: &Grok, bytes: &[u8]| Ok(grok.capture(&decoding::decode(charset, bytes), keeps_empty)?);
+        let capture = move |grok: &Grok, bytes: &[u8]| Ok(grok.capture(&charset.decode(bytes), keeps_empty)?);
         let bytes = file.content().slice(0..self.buffer.0).bytes().await?;
         let fields = long_work::run(cx, &bytes, self.grok.as_ref().expect("prepared"), capture).await?;
         let Some(fields) = fields.filter(|fields| !fields.is_empty()) else { return Ok(self.unmatched) };

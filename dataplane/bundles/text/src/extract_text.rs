@@ -1,6 +1,7 @@
 use crate::findings::Findings;
-use crate::{decoding, long_work};
+use crate::long_work;
 use penstock_api::expression::java_regex::{Flags, Regex};
+use penstock_api::expression::truncate_utf16;
 use penstock_api::{Charset, Component, Context, DataSize, Dynamic, Fault, FlowFile, Processor, Relationship, Result};
 use std::num::NonZero;
 use std::sync::Arc;
@@ -142,14 +143,19 @@ impl ExtractText {
 
 impl Search {
     fn run(&self, bytes: &[u8]) -> Result<Findings> {
-        let (text, mut found) = (decoding::decode(self.charset, bytes), Findings::default());
+        let (text, mut found) = (self.charset.decode(bytes), Findings::default());
         for (name, regex) in &self.patterns {
             let groups = regex.group_count();
             // With no group, later matches have nothing to add.
             let most = if self.repeats && groups > 0 { usize::MAX } else { 1 };
             for (earlier, captures) in regex.captures_iter(&text).take(most).enumerate() {
                 let captures = captures?;
-                let value = |group| captures.get(group).filter(|value| !value.is_empty()).map(|value| self.cut(value));
+                let value = |group| {
+                    captures
+                        .get(group)
+                        .filter(|value| !value.is_empty())
+                        .map(|value| truncate_utf16(value, self.max_length))
+                };
                 let has_whole = self.includes_whole && earlier == 0;
                 if self.uses_names {
                     for (group, value) in
@@ -176,18 +182,5 @@ impl Search {
             }
         }
         Ok(found)
-    }
-
-    /// The length counts UTF-16 units, but a character is never cut in two.
-    fn cut<'t>(&self, value: &'t str) -> &'t str {
-        if value.len() <= self.max_length {
-            return value;
-        }
-        let mut units = 0;
-        let is_beyond = |c: char| {
-            units += c.len_utf16();
-            units > self.max_length
-        };
-        &value[..value.find(is_beyond).unwrap_or(value.len())]
     }
 }

@@ -67,8 +67,3 @@ impl<'t> Line<'t> {
         self.text.split_at(self.text.trim_end_matches(['\r', '\n']).len())
     }
 }
-
-/// Java's `trim`, which drops control characters too.
-pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
-}

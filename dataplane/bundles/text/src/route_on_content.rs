@@ -1,5 +1,5 @@
+use crate::long_work;
 use crate::patterns::Patterns;
-use crate::{decoding, long_work};
 use penstock_api::expression::java_regex::{Flags, Regex};
 use penstock_api::{
     Attribute, Charset, Choice, Component, Context, DataSize, Expr, Fault, FlowFile, Processor, Relationship, Result,
@@ -51,7 +51,7 @@ impl Processor for RouteOnContent {
     async fn process(&self, file: &mut FlowFile, cx: &Context) -> Result<Relationship> {
         let Self { requirement, charset, .. } = *self;
         let search = move |regexes: &Vec<Regex>, bytes: &[u8]| {
-            let text = decoding::decode(charset, bytes);
+            let text = charset.decode(bytes);
             let test = |regex: &Regex| match requirement {
                 Requirement::Whole => regex.matches(&text),
                 Requirement::Part => regex.is_found(&text),

@@ -1,6 +1,7 @@
 use crate::lines::{self, Line, Lines};
 use crate::patterns::Patterns;
 use penstock_api::expression::java_regex::{Flags, Regex};
+use penstock_api::expression::trim;
 use penstock_api::expression::{Found, Name, Scope};
 use penstock_api::{
     Attribute, Charset, Choice, Component, Condition, Context, Error, Event, Expr, Fault, FlowFile, Pattern, Processor,
@@ -173,7 +174,7 @@ impl RouteText {
 
     /// What is matched. As in NiFi, an empty line that is not trimmed keeps the first character of its ending.
     fn subject<'t>(&self, line: &'t str) -> &'t str {
-        if self.trims { lines::trim(line) } else { &line[..line.trim_end_matches(['\r', '\n']).len().max(1)] }
+        if self.trims { trim(line) } else { &line[..line.trim_end_matches(['\r', '\n']).len().max(1)] }
     }
 
     fn choose(&self, tests: &[Test], subject: &str, scope: &WithLine, targets: &mut Vec<Relationship>) -> Result<()> {

@@ -51,8 +51,7 @@ impl Property for Criteria {
             .map_err(|error| Fault::invalid(format_args!("the rules cannot be read: {error}")))?;
         let rules = xml.rules.into_iter().map(|rule| {
             let name = rule.name.clone();
-            Rule::compile(rule, source)
-                .map_err(|fault| Fault { message: format!("the rule `{name}`: {}", fault.message), ..fault })
+            Rule::compile(rule, source).map_err(|fault| fault.context(format_args!("the rule `{name}`")))
         });
         Ok(Criteria { copies: xml.policy.trim() != "USE_ORIGINAL", rules: rules.collect::<Result<_, _>>()? })
     }

@@ -5,10 +5,11 @@ use crate::deflater::Deflater;
 use crate::expansion::Allowance;
 use crate::level::Level;
 use crate::worker::{self, Product};
-use crate::{entry_name, fragments, tar_layout};
+use crate::{entry_name, tar_layout};
 use codec::Format;
 use penstock_api::{
     Attribute, Choice, Component, Content, Context, Error, Fault, FlowFile, Processor, Relationship, Result, Writer,
+    fragments,
 };
 use std::cell::Cell;
 use std::convert::Infallible;

@@ -3,9 +3,9 @@
 use super::bins::{Closed, FRAGMENT_COUNT, FRAGMENT_INDEX};
 use super::{MergeContent, Strategy, avro, zip};
 use crate::packages::{self, Version};
-use crate::{entry_name, fragments, tar_layout};
+use crate::{entry_name, tar_layout};
 use penstock_api::expression::java_time::parse_instant;
-use penstock_api::{Attribute, Choice, Content, Context, Error, Expr, FlowFile, Result, Session, Writer};
+use penstock_api::{Attribute, Choice, Content, Context, Error, Expr, FlowFile, Result, Session, Writer, fragments};
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

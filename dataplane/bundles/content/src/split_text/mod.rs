@@ -1,9 +1,9 @@
 mod lines;
 
-use crate::fragments;
 use lines::{Line, Lines};
 use penstock_api::{
     Attribute, Component, Content, Context, DataSize, Error, Fault, FlowFile, Processor, Relationship, Result,
+    fragments,
 };
 
 /// Splits text at the ends of lines, by a number of lines, by size, or by whichever comes first.

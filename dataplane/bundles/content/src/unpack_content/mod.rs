@@ -1,13 +1,14 @@
 mod archive;
 mod package;
 
+use crate::entry_name;
 use crate::expansion::Allowance;
 use crate::packages::Version;
 use crate::worker::{self, Product};
-use crate::{entry_name, fragments};
 use archive::Member;
 use penstock_api::{
     Attribute, Charset, Choice, Component, Context, Error, FlowFile, Pattern, Processor, Relationship, Result, Secret,
+    fragments,
 };
 use std::num::NonZero;
 

@@ -1,7 +1,9 @@
 mod splitter;
 
-use crate::{fragments, xml};
-use penstock_api::{Attribute, Charset, Component, Context, Error, FlowFile, Processor, Relationship, Result};
+use crate::xml;
+use penstock_api::{
+    Attribute, Charset, Component, Context, Error, FlowFile, Processor, Relationship, Result, fragments,
+};
 use penstock_text::decoding::TextReader;
 use penstock_text::encoding::TextWriter;
 use quick_xml::events::Event;
@@ -82,7 +84,9 @@ impl Processor for SplitXml {
             text.drain(..done);
         }
         splitter.finish()?;
-        fragments::label(file, cx, [self.identifier, self.count, self.filename], count);
+        let filename = fragments::filename(file).to_owned();
+        file.set_on_children(self.filename, filename);
+        fragments::label(file, cx, [self.identifier, self.count], count);
         Ok(self.original)
     }
 }

@@ -1,7 +1,6 @@
 mod back_references;
 mod variables;
 
-use crate::decoding;
 use crate::encoding::{TextWriter, encode};
 use crate::lines::{Line, Lines};
 use crate::patterns::Patterns;
@@ -184,7 +183,7 @@ impl ReplaceText {
             _ if file.size() > self.buffer.0 => Err(Error::data("the content is larger than `Maximum Buffer Size`")),
             _ => {
                 let (bytes, mut out) = (file.content().bytes().await?, TextWriter::new(cx, self.charset, file.size()));
-                let whole = Line { text: &decoding::decode(self.charset, &bytes), number: 1, is_last: true };
+                let whole = Line { text: &self.charset.decode(&bytes), number: 1, is_last: true };
                 if self.apply(edit, whole, file, &mut out).await? { out.finish().await.map(Some) } else { Ok(None) }
             }
         }

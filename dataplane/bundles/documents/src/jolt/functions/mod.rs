@@ -10,7 +10,7 @@ use super::trail::plain;
 use numbers::{Number::Decimal, Number::Whole, int};
 use penstock_api::expression::java_time::Instant;
 use penstock_api::expression::json_path::long_integer;
-use penstock_text::lines::trim;
+use penstock_api::expression::trim;
 use serde_json::Value;
 use std::collections::HashSet;
 
@@ -22,7 +22,9 @@ pub fn named(name: &str) -> Option<Function> {
         "isPresent" => |all| all.first().copied().cloned(),
         "notNull" => |all| all.first().copied().filter(|first| !first.is_null()).cloned(),
         "isNull" => |all| all.first().copied().filter(|first| first.is_null()).cloned(),
-        "uuid" => |_| Some(crate::fragments::uuid(fastrand::u128(..)).into()),
+        "uuid" => {
+            |_| Some(uuid::Builder::from_random_bytes(fastrand::u128(..).to_be_bytes()).into_uuid().to_string().into())
+        }
 
         "toLower" => |all| each(all, |value| Some(string(value)?.to_lowercase().into())),
         "toUpper" => |all| each(all, |value| Some(string(value)?.to_uppercase().into())),

@@ -2,7 +2,7 @@
 
 use super::{list, pair, plain, single, string};
 use Number::{Decimal, Whole};
-use penstock_text::lines::trim;
+use penstock_api::expression::trim;
 use serde_json::Value;
 use std::cmp::Ordering;
 

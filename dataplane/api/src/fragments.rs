@@ -1,6 +1,6 @@
 //! The attributes that let MergeContent put a FlowFile's children together again.
 
-use penstock_api::{Attribute, Context, FlowFile};
+use crate::{Attribute, Context, FlowFile};
 
 /// Gives a FlowFile and all of its children a new identifier and the number of children.
 pub fn label(file: &mut FlowFile, cx: &Context, [identifier, count]: [Attribute; 2], children: u64) {
@@ -11,6 +11,7 @@ pub fn label(file: &mut FlowFile, cx: &Context, [identifier, count]: [Attribute;
     file.set_on_children(identifier, id).set_on_children(count, &children).set(identifier, id).set(count, &children);
 }
 
+/// Empty if it was removed.
 pub fn filename(file: &FlowFile) -> &str {
     file.get(Attribute::FILENAME).unwrap_or_default()
 }
