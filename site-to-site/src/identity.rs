@@ -25,7 +25,7 @@ impl Identity {
     }
 
     /// Reads the first certificate of a verified chain.
-    pub(crate) fn of(chain: &[CertificateDer<'_>]) -> Result<Identity, Error> {
+    pub fn of(chain: &[CertificateDer<'_>]) -> Result<Identity, Error> {
         let parsed = chain.first().and_then(|leaf| X509Certificate::from_der(leaf).ok());
         let (_, leaf) = parsed.ok_or_else(|| Error::Certificate("the peer's certificate is unreadable".into()))?;
         let mut parts: Vec<_> = leaf.subject().iter_attributes().map(part).collect();
