@@ -37,8 +37,11 @@ fn benchmarks(criterion: &mut Criterion) {
             plan.connect(hop, Relationship(0), next).prioritizers = vec![prioritizer];
         }
         let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let running =
-            Running::start(Config::new([directory.path()], 1), plan, Orphans::Refuse, Duration::from_secs(5)).unwrap();
+        let config = Config::new([directory.path()], 1);
+        let node =
+            penstock_engine::runtime::block_on(async move |host| penstock_storage::Node::open(&*host, config).await);
+        let node = node.unwrap().unwrap();
+        let running = Running::start(node, plan, Orphans::Refuse, Duration::from_secs(5)).unwrap();
         let passed = || running.engine.component(HOPS as usize).files_in;
         group.throughput(Throughput::Elements(HOPS)).sample_size(20).bench_function(
             format!("{prioritizer:?}"),

@@ -94,11 +94,14 @@ impl Node {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.process), signal).unwrap();
+    }
+
     /// SIGTERM, which must end it with success.
     #[track_caller]
     pub fn stop(mut self) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.process), rustix::process::Signal::TERM)
-            .unwrap();
+        self.signal(rustix::process::Signal::TERM);
         assert!(self.process.wait().unwrap().success(), "{}", self.log());
     }
 }

@@ -1,5 +1,7 @@
 //! The real binary, on real files and sockets.
 
+mod api;
+mod client;
 mod command_line;
 mod crashes;
 mod differential;

@@ -2,10 +2,8 @@
 
 use crate::flow_file::FlowFile;
 use crate::{Failure, Outcome};
-use penstock_api::{Registry, Spec, ValueKind};
-use penstock_flow::model::Bundle;
-use penstock_flow::{Environment, NifiType, amend, decrypt, read, write_definition, write_yaml};
-use std::collections::HashMap;
+use penstock_api::Registry;
+use penstock_flow::{Environment, amend, decrypt, nifi_type, read, write_definition, write_yaml};
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -54,39 +52,4 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
             .map_err(|error| Failure::new(format_args!("cannot write {}: {error}", path.display()))),
         None => Ok(std::io::stdout().write_all(text.as_bytes())?),
     }
-}
-
-/// NiFi takes the one bundle that has a class, if the coordinates are not its own.
-fn nifi_type(registry: &Registry, name: &str) -> Option<NifiType> {
-    let spec = registry.find(name).map(|entry| entry.spec).filter(|spec| !spec.nifi.is_empty())?;
-    // A class name keeps its own bundle, unless it is MiNiFi's or NiFi has moved the class since.
-    if name.contains('.') && (name == spec.nifi || name.rsplit('.').next() != spec.nifi.rsplit('.').next()) {
-        return None;
-    }
-    let home =
-        registry.bundles.iter().find(|bundle| bundle.components.iter().any(|entry| entry.spec.name == spec.name))?;
-    let (group, artifact) = home.replaces.first()?.split_once(':')?;
-    let services = spec.properties.iter().filter(|property| matches!(property.value.kind, ValueKind::Service));
-    Some(NifiType {
-        class: spec.nifi.into(),
-        bundle: Bundle { group: group.into(), artifact: artifact.into(), version: "2.3.0".into() },
-        service_properties: services
-            .flat_map(|it| it.was.iter().chain([&it.name]))
-            .map(|name| name.to_string())
-            .collect(),
-        keys: early_keys(spec),
-    })
-}
-
-/// NiFi renamed most properties in 2.7. It migrates the earlier key, which a declaration lists first, so every
-/// version 2 knows that one.
-fn early_keys(spec: &Spec) -> HashMap<String, String> {
-    const RENAMED_BEFORE_2: [&str; 2] = ["InvokeHTTP", "JoltTransformJSON"];
-    let mut keys = HashMap::new();
-    for property in spec.properties.iter().filter(|_| !RENAMED_BEFORE_2.contains(&spec.name)) {
-        // The other name of `Port` is MiNiFi's.
-        let key = property.was.first().filter(|_| property.name != "Port").unwrap_or(&property.name);
-        keys.extend(property.was.iter().chain([&property.name]).map(|name| (name.to_string(), key.to_string())));
-    }
-    keys
 }

@@ -2,11 +2,11 @@
 
 use crate::{Failure, Outcome, name_and_value};
 use penstock_api::Registry;
-use penstock_flow::{Compiled, Environment, MAX_FILE_BYTES, Problem, compile};
+use penstock_flow::{Compiled, Environment, Flow, MAX_FILE_BYTES, Problem, compile};
 use std::io::Read;
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct FlowFile {
     /// Penstock's YAML, or one of NiFi's or MiNiFi's files
     pub flow: PathBuf,
@@ -29,6 +29,13 @@ impl FlowFile {
 
     pub fn compile(&self, bytes: &[u8], registry: &Registry) -> Compiled {
         compile(bytes, Environment { registry, overrides: &self.parameters, key: self.sensitive_key.as_deref() })
+    }
+
+    /// For a reload, whose problems go to whoever asked for it.
+    pub fn load(&self, registry: &Registry) -> Result<Flow, String> {
+        let compiled = self.compile(&self.read().map_err(|failure| failure.message)?, registry);
+        let lines = compiled.problems.iter().map(|problem| self.describe(problem, problem.kind.as_str()));
+        compiled.flow.ok_or_else(|| Vec::from_iter(lines).join("\n"))
     }
 
     /// In the form that editors jump to.

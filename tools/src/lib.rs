@@ -1,15 +1,18 @@
 //! Penstock's command line, one module a subcommand. A binary with other bundles needs only a `main` that calls this.
 
+mod client;
 mod components;
 mod convert;
 mod doctor;
 mod expr;
+mod flow;
 mod flow_file;
 mod inspect;
 mod logging;
 mod run;
 mod settings;
 mod site_to_site;
+mod tap;
 mod validate;
 
 pub use components::absent_bundle;
@@ -24,6 +27,8 @@ use std::process::ExitCode;
 pub fn main(registry: &Registry) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(*args, registry),
+        Command::Flow(args) => flow::run(*args),
+        Command::Tap(args) => tap::run(*args),
         Command::Validate(args) => validate::run(&args, registry),
         Command::Convert(args) => convert::run(&args, registry),
         Command::Expr(args) => expr::run(&args),
@@ -57,6 +62,10 @@ struct Cli {
 enum Command {
     /// Run a flow in the foreground, until SIGTERM or Ctrl-C
     Run(Box<run::Args>),
+    /// Show, reload or undo the flow of a running node, or list its history
+    Flow(Box<flow::Args>),
+    /// Show FlowFiles as they enter a connection of a running node
+    Tap(Box<tap::Args>),
     /// Check a flow without running it, and report every problem
     Validate(validate::Args),
     /// Write a flow as Penstock's YAML, or as a flow definition that NiFi imports
@@ -113,6 +122,12 @@ impl From<std::io::Error> for Failure {
 impl From<penstock_engine::Error> for Failure {
     fn from(error: penstock_engine::Error) -> Failure {
         Failure::new(error)
+    }
+}
+
+impl From<penstock_control::Refusal> for Failure {
+    fn from(refusal: penstock_control::Refusal) -> Failure {
+        if refusal.is_usage() { Failure::usage(refusal) } else { Failure::new(refusal) }
     }
 }
 

@@ -63,6 +63,9 @@ pub struct Settings {
     /// Where to serve the REST API, or `off` [default: off]
     #[arg(long, env = "PENSTOCK_API", value_name = "ADDR|off")]
     pub api: Option<Spelled<Endpoint>>,
+    /// A file with the key under which the flow and its secrets are saved [default: one made in each data directory]
+    #[arg(long, env = "PENSTOCK_SECRETS_KEY", value_name = "FILE")]
+    pub secrets_key: Option<PathBuf>,
     /// How long components get to finish at a stop [default: 10 sec]
     #[arg(long, env = "PENSTOCK_GRACE", value_name = "TIME")]
     pub grace: Option<Spelled<Duration>>,
@@ -137,6 +140,7 @@ impl Settings {
             provenance_age: self.provenance_age.or(file.provenance_age),
             health: self.health.or(file.health),
             api: self.api.or(file.api),
+            secrets_key: self.secrets_key.or(file.secrets_key),
             grace: self.grace.or(file.grace),
             log_level: self.log_level.or(file.log_level),
             log_format: self.log_format.or(file.log_format),

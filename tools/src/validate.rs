@@ -17,11 +17,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, registry: &Registry) -> Outcome {
-    let Compiled { plan, problems, notes } = match args.file.read() {
+    let Compiled { plan, problems, notes, .. } = match args.file.read() {
         Ok(bytes) => args.file.compile(&bytes, registry),
         Err(failure) if args.json => {
             let problem = Problem::new("", Kind::Environment, failure.message, Place::default());
-            Compiled { plan: None, problems: vec![problem], notes: vec![] }
+            Compiled { problems: vec![problem], ..Compiled::default() }
         }
         Err(failure) => return Err(failure),
     };

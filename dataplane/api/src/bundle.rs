@@ -37,6 +37,7 @@ pub struct Entry {
 }
 
 /// What came of an entry's settings.
+#[derive(Clone)]
 pub struct Configured {
     pub problems: Vec<Finding>,
     pub notes: Vec<Finding>,
@@ -46,6 +47,7 @@ pub struct Configured {
     pub made: Option<Made>,
 }
 
+#[derive(Clone)]
 pub enum Made {
     Processor(Behaviour),
     Service(Interfaces),
@@ -90,6 +92,11 @@ pub struct Registry {
 impl Registry {
     pub fn entries(&self) -> impl Iterator<Item = &'static Entry> {
         self.bundles.iter().flat_map(|bundle| bundle.components)
+    }
+
+    /// The bundle that an entry is from.
+    pub fn home(&self, entry: &Entry) -> Option<&'static Bundle> {
+        self.bundles.iter().copied().find(|bundle| bundle.components.iter().any(|it| it.spec.name == entry.spec.name))
     }
 
     pub fn find(&self, type_name: &str) -> Option<&'static Entry> {

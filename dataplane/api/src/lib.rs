@@ -56,8 +56,8 @@ pub use property::{
 pub use runner::{Output, Runner, Setup};
 pub use settings::{Setting, Settings};
 pub use spec::{
-    AttributeSpec, ChoiceSpec, DynamicSpec, Evaluation, InertSpec, Input, PropertySpec, RelationshipSpec, Spec,
-    ValueKind, ValueSpec,
+    AttributeSpec, ChoiceSpec, DynamicSpec, Evaluation, InertSpec, Input, PropertySpec, RelationshipSpec, Restriction,
+    Spec, ValueKind, ValueSpec,
 };
 pub use suggest::{did_you_mean, suggest};
 

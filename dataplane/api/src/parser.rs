@@ -223,7 +223,12 @@ impl Parser {
             }),
             _ => T::parse(&source),
         };
-        parsed.map_or_else(|fault| self.fail(Some(&setting.name), fault), |value| Some(Some(value)))
+        // A parser's message may quote any part of what it was given.
+        let hide = |fault: Fault| match setting.is_secret && !spec.is_sensitive {
+            true => Fault { message: "its value cannot be used, and is secret, so it is not shown".into(), ..fault },
+            false => fault,
+        };
+        parsed.map_err(hide).map_or_else(|fault| self.fail(Some(&setting.name), fault), |value| Some(Some(value)))
     }
 
     fn add_relationship(&mut self, name: &str, is_optional: bool) -> Relationship {

@@ -27,12 +27,14 @@ pub struct Setting {
     pub service: Option<Result<Interfaces, Fault>>,
     /// It cannot be worked out, which has been reported already.
     pub is_broken: bool,
+    /// Its value must not be shown, in a message or an attribute.
+    pub is_secret: bool,
 }
 
 impl Setting {
     pub fn new(name: &str, value: Option<&str>) -> Setting {
         let text = value.map(str::to_owned);
-        Setting { name: name.into(), raw: text.clone(), text, service: None, is_broken: false }
+        Setting { name: name.into(), raw: text.clone(), text, service: None, is_broken: false, is_secret: false }
     }
 }
 

@@ -11,6 +11,10 @@ pub struct Spec {
     pub input: Input,
     pub routing: bool,
     pub calls_out: bool,
+    /// What it can do to the machine, for which a user needs a right of its own.
+    pub restricted: &'static [Restriction],
+    /// Its dynamic properties may be secrets, since it shows them nowhere.
+    pub dynamic_secrets: bool,
     pub properties: &'static [PropertySpec],
     pub inert: &'static [InertSpec],
     pub dynamic: Option<DynamicSpec>,
@@ -24,6 +28,20 @@ pub enum Input {
     Required,
     Allowed,
     Forbidden,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Restriction {
+    ReadFiles,
+    WriteFiles,
+    RunPrograms,
+}
+
+impl Restriction {
+    /// NiFi's name for the right.
+    pub fn id(self) -> &'static str {
+        ["read-filesystem", "write-filesystem", "execute-code"][self as usize]
+    }
 }
 
 #[derive(Debug)]
@@ -118,6 +136,25 @@ impl Spec {
         let short = |name: &'_ str| name.rsplit('.').next().map(str::to_owned);
         let names = [self.name, self.nifi].into_iter().chain(self.was.iter().copied());
         names.filter(|name| !name.is_empty()).any(|name| short(name) == short(type_name))
+    }
+
+    /// By any of its names.
+    pub fn property(&self, name: &str) -> Option<&'static PropertySpec> {
+        self.properties.iter().find(|property| property.name == name || property.was.contains(&name))
+    }
+
+    pub fn is_dynamic(&self, name: &str) -> bool {
+        let is_inert = self.inert.iter().any(|inert| inert.name == name || inert.was.contains(&name));
+        self.dynamic.is_some() && !is_inert && self.property(name).is_none()
+    }
+
+    /// Whether a property may be given a sensitive parameter.
+    pub fn takes_secret(&self, name: &str) -> bool {
+        match (self.property(name), &self.dynamic) {
+            (Some(property), _) => property.value.is_sensitive,
+            (None, Some(dynamic)) => self.dynamic_secrets || dynamic.value.is_sensitive,
+            (None, None) => false,
+        }
     }
 }
 

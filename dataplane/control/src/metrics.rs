@@ -1,25 +1,23 @@
 //! `/metrics`, in Prometheus's text format.
 
-use axum::extract::State;
 use axum::http::header::{CONTENT_TYPE, HeaderName};
 use hdrhistogram::Histogram;
-use penstock_engine::Engine;
 use penstock_engine::status::{ComponentReport, QueueReport, ShardReport};
+use penstock_engine::{Engine, Layout};
 use std::fmt::{Display, Write};
-use std::sync::Arc;
 
-pub async fn scrape(State(engine): State<Arc<Engine>>) -> ([(HeaderName, &'static str); 1], String) {
-    let mut page = Page::default();
-    components(&mut page, &engine);
-    queues(&mut page, &engine);
-    shards(&mut page, &engine);
-    storage(&mut page, &engine);
+pub fn scrape(engine: &Engine) -> ([(HeaderName, &'static str); 1], String) {
+    let (mut page, layout) = (Page::default(), engine.layout());
+    components(&mut page, &layout);
+    queues(&mut page, &layout);
+    shards(&mut page, engine);
+    storage(&mut page, engine);
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.text)
 }
 
 type Family<T, V = u64> = (&'static str, &'static str, fn(&T) -> V);
 
-fn components(page: &mut Page, engine: &Engine) {
+fn components(page: &mut Page, layout: &Layout) {
     const FAMILIES: [Family<ComponentReport>; 6] = [
         ("component_flowfiles_in_total", "FlowFiles taken from its input and committed", |it| it.files_in),
         ("component_bytes_in_total", "The content of those", |it| it.bytes_in),
@@ -28,9 +26,9 @@ fn components(page: &mut Page, engine: &Engine) {
         ("component_commits_total", "Sessions committed", |it| it.commits),
         ("component_errors_total", "Error bulletins", |it| it.errors),
     ];
-    let plans = engine.plan().components.iter().enumerate();
+    let plans = layout.plan.components.iter().enumerate();
     let reports: Vec<_> =
-        plans.map(|(place, plan)| ([("component", &*plan.name), ("id", &plan.id)], engine.component(place))).collect();
+        plans.map(|(place, plan)| ([("component", &*plan.name), ("id", &plan.id)], layout.component(place))).collect();
     for (name, help, value) in FAMILIES {
         page.family(name, help);
         reports.iter().for_each(|(labels, report)| page.sample("", labels, value(report)));
@@ -41,16 +39,16 @@ fn components(page: &mut Page, engine: &Engine) {
     }
 }
 
-fn queues(page: &mut Page, engine: &Engine) {
+fn queues(page: &mut Page, layout: &Layout) {
     const FAMILIES: [Family<QueueReport>; 4] = [
         ("queue_flowfiles", "FlowFiles in a connection, with those being worked on", |it| it.count),
         ("queue_bytes", "The content of those", |it| it.bytes),
         ("queue_swapped_flowfiles", "How many of them are on disk only", |it| it.swapped),
         ("queue_expired_flowfiles_total", "FlowFiles dropped for their age", |it| it.expired),
     ];
-    let plans = engine.plan().connections.iter().enumerate();
+    let plans = layout.plan.connections.iter().enumerate();
     let reports: Vec<_> =
-        plans.map(|(place, plan)| ([("connection", &*plan.name), ("id", &plan.id)], engine.queue(place))).collect();
+        plans.map(|(place, plan)| ([("connection", &*plan.name), ("id", &plan.id)], layout.queue(place))).collect();
     for (name, help, value) in FAMILIES {
         page.family(name, help);
         reports.iter().for_each(|(labels, report)| page.sample("", labels, value(report)));

@@ -50,15 +50,18 @@ impl Catalog {
         {
             self.entries.insert(storage_key(id), Entry { id: id.clone(), name: name.clone() });
         }
-        let saved = node.load_note(host, FLOW_NOTE).await.ok().flatten();
-        if saved.as_ref().is_some_and(|saved| *saved != plan.source) {
-            tracing::info!("the flow has changed since the last run; its queues and state are kept by id");
-        }
-        if self != before || saved.as_ref() != Some(&plan.source) {
+        if self != before {
             node.save_note(host, NOTE, &serde_json::to_vec(&self).expect("plain data")).await?;
+        }
+        if Catalog::source(node, host).await.ok().flatten().as_ref() != Some(&plan.source) {
             node.save_note(host, FLOW_NOTE, &plan.source).await?;
         }
         Ok(())
+    }
+
+    /// The [`Plan::source`] of the plan that ran last.
+    pub async fn source(node: &Node, host: &dyn Host) -> penstock_storage::Result<Option<Vec<u8>>> {
+        node.load_note(host, FLOW_NOTE).await
     }
 }
 

@@ -78,6 +78,7 @@ impl Context {
         deadline: Option<Duration>,
         room: impl Fn(&Station, Duration) -> u64,
     ) -> Option<Session> {
+        self.end_turn();
         self.breathe().await;
         self.0.give_way().await;
         let mut patience = Patience::default();
@@ -98,6 +99,7 @@ impl Context {
     /// Waits for the next run of a source that polls: for its Run Schedule or cron, a yield, and room. `false` when
     /// stopped. With no schedule it does not wait, so call [`Context::back_off`] after a run that finds nothing.
     pub async fn scheduled(&self) -> bool {
+        self.end_turn();
         self.breathe().await;
         while self.begin().await.is_ok() {
             match self.take_turn(self.now()) {
@@ -145,6 +147,7 @@ impl Context {
     }
 
     pub(crate) async fn has_input(&self) -> bool {
+        self.end_turn();
         self.breathe().await;
         let mut patience = Patience::default();
         while !self.is_stopping() {
@@ -191,7 +194,18 @@ impl Context {
 
     #[inline]
     fn take_turn(&self, now: Duration) -> Result<(), Duration> {
-        self.0.common().turns.take(&self.0.plan().schedule, &*self.0.shard.host, now)
+        let schedule = &self.0.plan().schedule;
+        self.0.common().turns.take(schedule, &*self.0.shard.host, now)?;
+        self.0.has_single_run.set(matches!(schedule, Schedule::Once));
+        Ok(())
+    }
+
+    /// A single run has ended when the component asks for the next.
+    #[inline]
+    fn end_turn(&self) {
+        if self.0.has_single_run.get() {
+            self.0.common().turns.is_done.store(true, Relaxed);
+        }
     }
 
     /// Waits for a change to the component's queues, or until a time.
@@ -373,7 +387,7 @@ impl Context {
 
     /// Whether a connection from another component leads here.
     pub fn has_upstream(&self) -> bool {
-        self.0.inputs.iter().any(|queue| queue.plan.source != queue.plan.destination)
+        self.0.inputs.iter().any(|queue| !queue.is_loop())
     }
 
     /// Raises a bulletin. However many there are, about one a second is logged.

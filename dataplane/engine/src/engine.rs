@@ -1,25 +1,27 @@
 //! What the shards of a running flow share, and the life of each.
 
-use crate::queue::Gauge;
-use crate::schedule::Turns;
+use crate::crew::{Crew, Errand};
+use crate::layout::Layout;
 use crate::shard::{Delivery, Shard};
-use crate::status::{ComponentStatus, ShardStatus};
+use crate::status::ShardStatus;
 use crate::{Catalog, Plan, Result, storage_key};
 use async_channel::{Receiver, Sender};
 use penstock_storage::{Error as StorageError, Host, Node, QUARANTINE, Store, within};
-use std::any::{Any, TypeId};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub struct Engine {
     pub(crate) node: Arc<Node>,
-    pub(crate) plan: Plan,
-    pub(crate) components: Vec<Common>,
-    pub(crate) gauges: Vec<Arc<Gauge>>,
+    layout: Mutex<Arc<Layout>>,
+    pub(crate) changing: async_lock::Mutex<()>,
+    /// By shard. They are closed to stop.
+    pub(crate) errands: Vec<(Sender<Errand>, Receiver<Errand>)>,
+    /// How many have been raised.
+    pub(crate) bulletins: AtomicU64,
     pub(crate) shards: Vec<ShardStatus>,
     pub(crate) inboxes: Vec<(Sender<Delivery>, Receiver<Delivery>)>,
     /// Shards that are recovering, and instances of components that have yet to get going.
@@ -31,8 +33,6 @@ pub struct Engine {
     pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<crate::gate::Batch>>>>,
     orphaned: Mutex<BTreeMap<u64, u64>>,
     barrier: async_lock::Barrier,
-    /// Closed to stop.
-    stop: (Sender<()>, Receiver<()>),
 }
 
 /// What to do with queued FlowFiles whose connection is no longer in the flow.
@@ -43,26 +43,14 @@ pub enum Orphans {
     Discard,
 }
 
-/// What a component's instances have in common.
-pub(crate) struct Common {
-    pub turns: Turns,
-    pub permits: Arc<async_lock::Semaphore>,
-    pub objects: Mutex<HashMap<TypeId, Weak<dyn Any + Send + Sync>>>,
-    pub status: ComponentStatus,
-}
-
 impl Engine {
     pub fn new(node: Arc<Node>, plan: Plan, orphans: Orphans) -> Arc<Engine> {
         let shards = node.shards();
-        let common = |component: &crate::ComponentPlan| Common {
-            turns: Turns::default(),
-            permits: Arc::new(async_lock::Semaphore::new(component.concurrent_tasks.max(1))),
-            objects: Mutex::default(),
-            status: ComponentStatus::new(shards),
-        };
         Arc::new(Engine {
-            components: plan.components.iter().map(common).collect(),
-            gauges: plan.connections.iter().map(|_| Arc::new(Gauge::new(shards))).collect(),
+            layout: Mutex::new(Arc::new(Layout::default().followed_by(plan, shards))),
+            changing: async_lock::Mutex::new(()),
+            errands: (0..shards).map(|_| async_channel::unbounded()).collect(),
+            bulletins: 0.into(),
             shards: (0..shards).map(|_| ShardStatus::default()).collect(),
             inboxes: (0..shards).map(|_| async_channel::unbounded()).collect(),
             starting: shards.into(),
@@ -71,9 +59,7 @@ impl Engine {
             gates: Mutex::default(),
             orphaned: Mutex::default(),
             barrier: async_lock::Barrier::new(shards),
-            stop: async_channel::bounded(1),
             node,
-            plan,
             orphans,
         })
     }
@@ -82,20 +68,35 @@ impl Engine {
         &self.node
     }
 
-    pub fn plan(&self) -> &Plan {
-        &self.plan
+    pub fn plan(&self) -> Arc<Plan> {
+        self.layout().plan.clone()
+    }
+
+    pub fn layout(&self) -> Arc<Layout> {
+        lock(&self.layout).clone()
+    }
+
+    pub(crate) fn set_layout(&self, layout: Arc<Layout>) {
+        *lock(&self.layout) = layout;
     }
 
     /// Asks every shard to stop.
     pub fn stop(&self) {
-        self.stop.0.close();
+        self.errands.iter().for_each(|errands| _ = errands.0.close());
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.errands[0].0.is_closed()
     }
 
     /// Recovers a shard and runs it until it is stopped, when its components get `grace` to finish what they do.
     /// Every shard must be run at once. If one fails, the others may never return.
     pub async fn run_shard(self: Arc<Self>, host: Rc<dyn Host>, index: usize, grace: Duration) -> Result<()> {
         let store = Store::start(host.clone(), self.node.clone(), index).await?;
-        let (shard, strays) = Shard::new(self.clone(), host.clone(), store.clone(), index);
+        let (shard, layout) = (Shard::new(self.clone(), host.clone(), store.clone(), index), self.layout());
+        let crew = Crew::new(shard.clone(), grace);
+        crew.wire(&layout);
+        let strays = shard.fill_queues();
         for (queue, waiting) in &strays {
             match *queue {
                 QUARANTINE => drop(self.quarantined.fetch_add(crate::queue::count(waiting), Relaxed)),
@@ -106,25 +107,19 @@ impl Engine {
         if index == 0 {
             let catalog = Catalog::load(&self.node, &*host).await;
             self.check_orphans(&catalog)?;
-            catalog.adopt(&self.plan, &self.node, &*host).await?;
+            catalog.adopt(&layout.plan, &self.node, &*host).await?;
         }
         self.barrier.wait().await;
         shard.discard_orphans(strays).await?;
 
-        let stations = shard.start();
+        shard.start();
+        crew.start(&layout, true);
+        drop(layout);
         self.starting.fetch_sub(1, Relaxed);
-        let _ = self.stop.1.recv().await;
-        stations.iter().for_each(|station| station.stop());
-        let finished = async {
-            for station in &stations {
-                station.finished().await;
-            }
-        };
-        if within(&*host, grace, finished).await.is_none() {
-            for station in stations.iter().filter(|station| station.is_running()) {
-                tracing::warn!(component = station.plan().name, "did not stop in time; what it had taken stays queued");
-            }
+        while let Ok(errand) = self.errands[index].1.recv().await {
+            host.spawn(errand(crew.clone()));
         }
+        crew.stop_all_but(&Layout::default()).await;
         // Everything acknowledged is durable already, so a journal with no room need not keep the node up.
         within(&*host, grace, store.seal()).await.transpose()?;
         Ok(())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// A port that opens only while certain connections are empty. It needs `Placement::OneShard`.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Gate {
     /// The ports that share this take turns.
     turn: String,
@@ -38,8 +38,9 @@ impl Gate {
 
     /// Whether all output is on the shard of its port. While it is handed over, it counts on both sides.
     fn has_gathered(&self, engine: &Engine) -> bool {
-        let (plan, shards) = (&engine.plan, engine.node.shards());
-        plan.connections.iter().zip(engine.gauges.iter()).all(|(connection, gauge)| {
+        let layout = engine.layout();
+        let (plan, shards) = (&layout.plan, engine.node.shards());
+        plan.connections.iter().zip(&layout.gauges).all(|(connection, gauge)| {
             let port = &plan.components[connection.destination];
             let gathers = port.behaviour.is_some() && self.outlets.iter().any(|(id, _)| *id == port.id);
             let home = engine.owner_of(Engine::slot_of(&port.id));
@@ -49,9 +50,10 @@ impl Gate {
     }
 
     fn count(&self, engine: &Engine) -> Batch {
-        let (plan, mut batch) = (&engine.plan, Batch::default());
+        let layout = engine.layout();
+        let (plan, mut batch) = (&layout.plan, Batch::default());
         for (id, name) in &self.outlets {
-            let queues = plan.connections.iter().zip(engine.gauges.iter());
+            let queues = plan.connections.iter().zip(&layout.gauges);
             let inputs = queues.filter(|(connection, _)| plan.components[connection.destination].id == *id);
             let count = inputs.map(|(_, gauge)| gauge.total().count).sum();
             batch.counts.push((format!("batch.output.{name}"), count));
@@ -66,11 +68,12 @@ impl Driver for Gate {
         const LOOK_AGAIN: Duration = Duration::from_millis(1);
         let (station, engine) = (cx.station(), &cx.station().shard.engine);
         let turn: Arc<async_lock::Mutex<Batch>> = lock(&engine.gates).entry(self.turn.clone()).or_default().clone();
-        let connections = engine.plan.connections.iter().enumerate();
-        let watched: Vec<usize> =
-            connections.filter(|(_, plan)| self.watched.contains(&plan.id)).map(|(place, _)| place).collect();
-        let levels =
-            || watched.iter().flat_map(|place| (0..cx.shards()).map(|shard| engine.gauges[*place].level(shard)));
+        let watched: Vec<_> = {
+            let layout = engine.layout();
+            let connections = layout.plan.connections.iter().zip(&layout.gauges);
+            connections.filter(|(plan, _)| self.watched.contains(&plan.id)).map(|(_, gauge)| gauge.clone()).collect()
+        };
+        let levels = || watched.iter().flat_map(|gauge| (0..cx.shards()).map(|shard| gauge.level(shard)));
         // A FlowFile enters its next queue before it leaves the last, so counting in this order cannot miss one.
         let is_clear = || {
             let left: u64 = levels().map(|level| level.left.get()).sum();

@@ -7,12 +7,16 @@
 //! The engine runs on any [`Host`](penstock_storage::Host): [`runtime`] has the real one.
 
 mod catalog;
+mod change;
 mod component;
 mod context;
+mod crew;
 mod engine;
 mod error;
 mod flowfile;
 mod gate;
+mod inspection;
+mod layout;
 mod plan;
 mod queue;
 pub mod runtime;
@@ -27,8 +31,10 @@ pub use component::{Driver, Instance, Processor};
 pub use context::{Context, Counter, Permit};
 pub use engine::{Engine, Orphans};
 pub use error::{Error, Result};
-pub use flowfile::{FlowFile, MAX_ATTRIBUTE_BYTES, Origin, Uuids, expression_tag};
+pub use flowfile::{FlowFile, MAX_ATTRIBUTE_BYTES, Origin, Uuids, expression_tag, with_defaults};
 pub use gate::Gate;
+pub use inspection::{Download, Dropped, Queued, Sample};
+pub use layout::Layout;
 pub use penstock_storage::attributes::Key;
 pub use penstock_storage::content::{Bytes, Content, Reader, Writer};
 pub use penstock_storage::provenance::Kind as Event;

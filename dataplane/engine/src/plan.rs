@@ -9,7 +9,7 @@ pub struct Plan {
     pub name: String,
     pub components: Vec<ComponentPlan>,
     pub connections: Vec<ConnectionPlan>,
-    /// The flow as it was written. It is made durable before it runs.
+    /// What the plan was made from, in a form that the engine does not read. It is made durable before it runs.
     pub source: Vec<u8>,
     /// What the flow asks of other parts of the node, such as site-to-site. The engine does not read it.
     pub declarations: Vec<Arc<dyn std::any::Any + Send + Sync>>,
@@ -21,6 +21,8 @@ pub struct ComponentPlan {
     pub id: String,
     pub name: String,
     pub type_name: String,
+    /// A digest of all that decides how it runs. While this and its connections stay, a change does not restart it.
+    pub fingerprint: u64,
     /// By [`Relationship`]. One without a connection drops its FlowFiles.
     pub relationships: Vec<String>,
     /// `None` if it does not run. FlowFiles queue up before it.
@@ -73,6 +75,8 @@ pub enum Schedule {
     Timer(Duration),
     /// Gives the first run after a time, both in milliseconds since 1970.
     Cron(Arc<dyn Fn(i64) -> Option<i64> + Send + Sync>),
+    /// One run, at once.
+    Once,
 }
 
 /// A FlowFile sent to one of these relationships is put back as it was, until the attempts are used up.
@@ -124,6 +128,7 @@ impl ComponentPlan {
             id: name.into(),
             name: name.into(),
             type_name: String::new(),
+            fingerprint: 0,
             relationships: relationships.iter().map(|name| name.to_string()).collect(),
             behaviour,
             schedule: Schedule::Timer(Duration::ZERO),
@@ -132,6 +137,12 @@ impl ComponentPlan {
             yield_duration: Duration::from_secs(1),
             retry: Retry::default(),
         }
+    }
+
+    pub(crate) fn runs_as(&self, other: &ComponentPlan) -> bool {
+        let traits =
+            |it: &ComponentPlan| (it.fingerprint, it.behaviour.is_some(), matches!(it.schedule, Schedule::Once));
+        traits(self) == traits(other) && self.name == other.name && self.relationships == other.relationships
     }
 }
 

@@ -4,8 +4,8 @@ use crate::Schedule;
 use crate::engine::lock;
 use penstock_storage::Host;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -13,9 +13,15 @@ pub(crate) struct Turns {
     yielding_until_us: AtomicU64,
     /// By the steady clock for a timer, in microseconds, and by the wall clock for cron, in milliseconds.
     next: Mutex<Option<i64>>,
+    /// The run of [`Schedule::Once`] has ended.
+    pub is_done: AtomicBool,
 }
 
 impl Turns {
+    pub fn has_begun(&self) -> bool {
+        lock(&self.next).is_some()
+    }
+
     pub fn yield_until(&self, time: Duration) {
         self.yielding_until_us.fetch_max(time.as_micros() as u64, Relaxed);
     }
@@ -29,6 +35,7 @@ impl Turns {
         }
         match schedule {
             Schedule::Timer(Duration::ZERO) => Ok(()),
+            Schedule::Once => lock(&self.next).replace(0).map_or(Ok(()), |_| Err(now + Duration::from_secs(3600))),
             Schedule::Timer(period) => {
                 let mut next = lock(&self.next);
                 let due = Duration::from_micros(next.unwrap_or(0) as u64);

@@ -1,13 +1,15 @@
 //! A component's place on one shard: its queues, its routes, and the task that keeps it running.
 
-use crate::engine::{Common, lock};
+use crate::engine::lock;
 use crate::error::Cause;
-use crate::queue::Queue;
+use crate::layout::Common;
+use crate::queue::{Post, Queue};
 use crate::session::Work;
 use crate::shard::Shard;
 use crate::status::{Bulletin, Tally};
-use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result, storage_key};
+use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result};
 use futures_lite::FutureExt;
+use futures_lite::future::or;
 use penstock_storage::{Route, Signal, yield_now};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -15,12 +17,14 @@ use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) struct Station {
     pub shard: Rc<Shard>,
-    index: usize,
+    common: Arc<Common>,
+    post: Rc<Post>,
     pub key: u64,
     pub behaviour: Behaviour,
     pub inputs: Vec<Rc<Queue>>,
@@ -31,11 +35,15 @@ pub(crate) struct Station {
     pub next_input: Cell<usize>,
     /// Set when a turn to call out was refused.
     pub turn_at: Cell<Option<Duration>>,
+    /// It took the one turn of [`Schedule::Once`](crate::Schedule::Once).
+    pub has_single_run: Cell<bool>,
     pub key_of: RefCell<Option<KeyOf>>,
     #[expect(clippy::vec_box, reason = "a session holds its work by one pointer, so that it is cheap to move")]
     pub idle_work: RefCell<Vec<Box<Work>>>,
     pub is_stopping: Cell<bool>,
     pub stopping: Signal,
+    is_cut_off: Cell<bool>,
+    cutting_off: Signal,
     tasks: Cell<usize>,
     task_ended: Signal,
     /// When the last bulletin was logged, and how many have not been since.
@@ -45,63 +53,67 @@ pub(crate) struct Station {
 pub(crate) type KeyOf = Rc<dyn Fn(&FlowFile) -> Result<Option<String>>>;
 
 impl Station {
-    pub fn start_all(shard: &Rc<Shard>) -> Vec<Rc<Station>> {
-        let plan = &shard.engine.plan;
-        let mut queues = vec![(vec![], vec![]); plan.components.len()];
-        for queue in &shard.queues {
-            queues[queue.plan.destination].0.push(queue.clone());
-            queues[queue.plan.source].1.push(queue.clone());
+    /// The component has a behaviour.
+    pub fn new(
+        shard: &Rc<Shard>,
+        common: &Arc<Common>,
+        post: Rc<Post>,
+        inputs: Vec<Rc<Queue>>,
+        outputs: Vec<Rc<Queue>>,
+    ) -> Rc<Station> {
+        Rc::new(Station {
+            shard: shard.clone(),
+            common: common.clone(),
+            post,
+            key: common.key,
+            behaviour: common.plan.behaviour.clone().expect("only what runs has a station"),
+            routes: routes(&common.plan, &outputs),
+            inputs,
+            outputs,
+            next_input: Cell::new(0),
+            turn_at: Cell::default(),
+            has_single_run: Cell::new(false),
+            key_of: RefCell::default(),
+            idle_work: RefCell::default(),
+            is_stopping: Cell::new(false),
+            stopping: Signal::default(),
+            cutting_off: Signal::default(),
+            is_cut_off: Cell::new(false),
+            tasks: Cell::new(0),
+            task_ended: Signal::default(),
+            logged: Cell::default(),
+        })
+    }
+
+    /// With `is_awaited`, the node is not ready until it has got going.
+    pub fn start(self: &Rc<Self>, is_awaited: bool) {
+        let home = self.shard.engine.owner_of(self.home_slot());
+        if self.behaviour.placement == Placement::OneShard && home != self.shard.index {
+            self.spawn(self.clone().forward(home));
+        } else {
+            let awaited = is_awaited.then(|| Awaited::new(&self.shard.engine));
+            self.spawn(self.clone().supervise(awaited));
         }
-        let stations = queues.into_iter().enumerate().filter_map(|(index, (inputs, outputs))| {
-            let component = &plan.components[index];
-            let station = Rc::new(Station {
-                shard: shard.clone(),
-                index,
-                key: storage_key(&component.id),
-                behaviour: component.behaviour.clone()?,
-                routes: routes(component, &outputs),
-                inputs,
-                outputs,
-                next_input: Cell::new(0),
-                turn_at: Cell::default(),
-                key_of: RefCell::default(),
-                idle_work: RefCell::default(),
-                is_stopping: Cell::new(false),
-                stopping: Signal::default(),
-                tasks: Cell::new(0),
-                task_ended: Signal::default(),
-                logged: Cell::default(),
-            });
-            let home = shard.engine.owner_of(station.home_slot());
-            if station.behaviour.placement == Placement::OneShard && home != shard.index {
-                station.spawn(station.clone().forward(home));
-            } else {
-                shard.engine.starting.fetch_add(1, Relaxed);
-                station.spawn(station.clone().supervise());
-            }
-            Some(station)
-        });
-        stations.collect()
     }
 
     #[inline]
     pub fn plan(&self) -> &ComponentPlan {
-        &self.shard.engine.plan.components[self.index]
+        &self.common.plan
     }
 
     #[inline]
     pub fn common(&self) -> &Common {
-        &self.shard.engine.components[self.index]
+        &self.common
     }
 
     #[inline]
     pub fn tally(&self) -> &Tally {
-        &self.common().status.tallies[self.shard.index]
+        &self.common.status.tallies[self.shard.index]
     }
 
     #[inline]
     pub fn waker(&self) -> &Signal {
-        &self.shard.wakers[self.index]
+        &self.post.waker
     }
 
     pub fn home_slot(&self) -> u8 {
@@ -123,14 +135,14 @@ impl Station {
     /// How many FlowFiles the component may put out now. A connection to itself never holds it.
     #[inline]
     pub fn room(&self, now: Duration) -> u64 {
-        let onward = self.outputs.iter().filter(|queue| queue.plan.destination != self.index);
+        let onward = self.outputs.iter().filter(|queue| !queue.is_loop());
         onward.map(|queue| queue.room(now)).min().unwrap_or(u64::MAX)
     }
 
     /// As [`Station::room`], for the connections of one relationship.
     pub fn room_in(&self, to: Relationship, now: Duration) -> u64 {
-        let queues = self.routes(to).iter().filter_map(|route| route.queue.map(|_| &self.shard.queues[route.target]));
-        let onward = queues.filter(|queue| queue.plan.destination != self.index);
+        let queues = self.routes(to).iter().filter_map(|route| route.queue.map(|_| &self.outputs[route.target]));
+        let onward = queues.filter(|queue| !queue.is_loop());
         onward.map(|queue| queue.room(now)).min().unwrap_or(u64::MAX)
     }
 
@@ -148,9 +160,9 @@ impl Station {
         /// Components in a ring give way to each other.
         const MAX_TURNS: usize = 16;
         let polls = || {
-            let onward = self.outputs.iter().filter(|queue| queue.plan.destination != self.index);
+            let onward = self.outputs.iter().filter(|queue| !queue.is_loop());
             let deep = onward.filter(|queue| queue.lanes.borrow().window_count() >= DEEP);
-            deep.map(|queue| self.shard.polls[queue.plan.destination].get()).sum::<u64>()
+            deep.map(|queue| queue.consumer_polls()).sum::<u64>()
         };
         let mut before = 0;
         for _ in 0..MAX_TURNS {
@@ -168,6 +180,12 @@ impl Station {
         self.waker().notify();
     }
 
+    /// Drops its tasks where they wait, which rolls back their sessions.
+    pub fn cut_off(&self) {
+        self.is_cut_off.set(true);
+        self.cutting_off.notify();
+    }
+
     pub fn is_running(&self) -> bool {
         self.tasks.get() > 0
     }
@@ -181,13 +199,16 @@ impl Station {
         let station = self.clone();
         self.tasks.set(self.tasks.get() + 1);
         self.shard.host.spawn(Box::pin(async move {
-            let (mut task, polls) = (pin!(AssertUnwindSafe(task).catch_unwind()), &station.shard.polls[station.index]);
-            let counted = poll_fn(|cx| {
-                polls.update(|count| count + 1);
-                task.as_mut().poll(cx)
-            });
-            if let Err(panic) = counted.await {
-                station.bulletin(true, format_args!("a task panicked: {}", describe(&*panic)));
+            {
+                let task = or(task, station.cutting_off.until(|| station.is_cut_off.get()));
+                let mut task = pin!(AssertUnwindSafe(task).catch_unwind());
+                let counted = poll_fn(|cx| {
+                    station.post.polls.update(|count| count + 1);
+                    task.as_mut().poll(cx)
+                });
+                if let Err(panic) = counted.await {
+                    station.bulletin(true, format_args!("a task panicked: {}", describe(&*panic)));
+                }
             }
             station.tasks.set(station.tasks.get() - 1);
             station.task_ended.notify();
@@ -217,19 +238,20 @@ impl Station {
         if bulletins.len() == KEPT {
             bulletins.pop_front();
         }
-        bulletins.push_back(Bulletin { wall_ms: self.shard.host.wall_ms(), is_error, message: message.to_string() });
+        let (id, wall_ms) = (self.shard.engine.bulletins.fetch_add(1, Relaxed) + 1, self.shard.host.wall_ms());
+        bulletins.push_back(Bulletin { id, wall_ms, is_error, message: message.to_string() });
     }
 
     /// Runs the component, and again after each failure.
-    async fn supervise(self: Rc<Self>) {
+    async fn supervise(self: Rc<Self>, awaited: Option<Awaited>) {
         const FIRST_PAUSE: Duration = Duration::from_millis(20);
         let (cx, failure) = (Context::new(self.clone()), &self.common().status.failure);
         // It has got going once it first waits, by when a listener has its socket.
-        let is_starting = Cell::new(true);
+        let (is_starting, awaited) = (Cell::new(true), Cell::new(awaited));
         let got_going = || {
             if is_starting.replace(false) {
                 lock(failure).take();
-                self.shard.engine.starting.fetch_sub(1, Relaxed);
+                awaited.take();
             }
         };
         let (mut pause, mut quarantined) = (FIRST_PAUSE, self.shard.engine.quarantined.load(Relaxed));
@@ -276,7 +298,7 @@ impl Station {
             for queue in &self.inputs {
                 let next = || shard.can_hand_over().then(|| queue.lanes.borrow_mut().pop(u64::MAX, 0))?;
                 for entry in std::iter::from_fn(next) {
-                    shard.hand_over(home, queue.index, entry);
+                    shard.hand_over(home, queue, entry);
                 }
                 shard.is_ready(queue, uptime_ms);
             }
@@ -286,12 +308,30 @@ impl Station {
     }
 }
 
+/// Keeps the node from being ready for as long as it lives.
+struct Awaited(Arc<Engine>);
+
+impl Awaited {
+    fn new(engine: &Arc<Engine>) -> Awaited {
+        engine.starting.fetch_add(1, Relaxed);
+        Awaited(engine.clone())
+    }
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        self.0.starting.fetch_sub(1, Relaxed);
+    }
+}
+
+/// A route's target is a place in `outputs`.
 fn routes(component: &ComponentPlan, outputs: &[Rc<Queue>]) -> Vec<Vec<Rc<Route>>> {
     let names = component.relationships.iter().map(String::as_str).chain([""]);
     let routes = names.zip(0..).map(|(name, index)| {
         let route = |queue, target| Rc::new(Route { queue, relationship: name.into(), target });
-        let connected = outputs.iter().filter(|queue| queue.plan.relationships.contains(&Relationship(index)));
-        let routes: Vec<_> = connected.map(|queue| route(Some(queue.key), queue.index)).collect();
+        let connected =
+            outputs.iter().zip(0..).filter(|it| it.0.plan.borrow().relationships.contains(&Relationship(index)));
+        let routes: Vec<_> = connected.map(|(queue, place)| route(Some(queue.key), place)).collect();
         if routes.is_empty() { vec![route(None, 0)] } else { routes }
     });
     routes.collect()

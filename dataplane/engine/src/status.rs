@@ -1,7 +1,7 @@
 //! What a running flow shows of itself. Shards write their own counters, and readers add them up.
 
-use crate::Engine;
 use crate::engine::lock;
+use crate::{Engine, Layout};
 use hdrhistogram::Histogram;
 use penstock_storage::Usage;
 use std::collections::{BTreeMap, VecDeque};
@@ -30,6 +30,8 @@ pub struct ComponentReport {
     pub bytes_out: u64,
     pub commits: u64,
     pub errors: u64,
+    /// Time from the beginning of its sessions to their commits.
+    pub session_us: u64,
     pub counters: BTreeMap<String, i64>,
     /// The latest few, oldest first.
     pub bulletins: Vec<Bulletin>,
@@ -43,6 +45,14 @@ pub struct QueueReport {
     /// How many of them are on disk only.
     pub swapped: u64,
     pub expired: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub files_in: u64,
+    pub bytes_in: u64,
+    pub files_out: u64,
+    pub bytes_out: u64,
 }
 
 /// Latencies are in microseconds.
@@ -60,6 +70,8 @@ pub struct ShardReport {
 
 #[derive(Clone, Debug)]
 pub struct Bulletin {
+    /// It rises over all components, from 1 at each start.
+    pub id: u64,
     pub wall_ms: i64,
     pub is_error: bool,
     pub message: String,
@@ -67,9 +79,9 @@ pub struct Bulletin {
 
 impl Engine {
     pub fn health(&self) -> Health {
-        let components = self.plan.components.iter().zip(&self.components);
+        let layout = self.layout();
         let failing =
-            components.filter_map(|(plan, common)| Some((plan.name.clone(), lock(&common.status.failure).clone()?)));
+            layout.components.iter().filter_map(|it| Some((it.plan.name.clone(), lock(&it.status.failure).clone()?)));
         Health {
             is_ready: self.starting.load(Relaxed) == 0,
             is_accepting: self.node.is_accepting(),
@@ -79,7 +91,26 @@ impl Engine {
         }
     }
 
-    /// By place in the plan.
+    /// By place in the plan, which a change may shift: to read several, hold the [`Layout`].
+    pub fn component(&self, index: usize) -> ComponentReport {
+        self.layout().component(index)
+    }
+
+    pub fn queue(&self, index: usize) -> QueueReport {
+        self.layout().queue(index)
+    }
+
+    pub fn shard(&self, index: usize) -> ShardReport {
+        lock(&self.shards[index].0).clone()
+    }
+
+    pub fn disk_usage(&self) -> Usage {
+        self.node.usage(self.uptime_ms.load(Relaxed))
+    }
+}
+
+/// All by place in the plan.
+impl Layout {
     pub fn component(&self, index: usize) -> ComponentReport {
         let status = &self.components[index].status;
         let sum = |counter: fn(&Tally) -> &Owned| status.tallies.iter().map(|tally| counter(tally).get()).sum();
@@ -90,6 +121,7 @@ impl Engine {
             bytes_out: sum(|tally| &tally.bytes_out),
             commits: sum(|tally| &tally.commits),
             errors: sum(|tally| &tally.errors),
+            session_us: sum(|tally| &tally.session_us),
             counters: lock(&status.counters)
                 .iter()
                 .map(|(name, value)| (name.clone(), value.load(Relaxed) as i64))
@@ -98,17 +130,29 @@ impl Engine {
         }
     }
 
-    /// By place in the plan.
     pub fn queue(&self, index: usize) -> QueueReport {
         self.gauges[index].total()
     }
 
-    pub fn shard(&self, index: usize) -> ShardReport {
-        lock(&self.shards[index].0).clone()
+    /// All that has entered and left a queue since the start, with what was recovered.
+    pub fn traffic(&self, index: usize) -> Traffic {
+        self.gauges[index].traffic()
     }
 
-    pub fn disk_usage(&self) -> Usage {
-        self.node.usage(self.uptime_ms.load(Relaxed))
+    pub fn reset_counter(&self, index: usize, name: &str) {
+        lock(&self.components[index].status.counters).get(name).inspect(|counter| counter.store(0, Relaxed));
+    }
+
+    pub fn clear_bulletins(&self, index: usize, until_wall_ms: i64) -> usize {
+        let mut bulletins = lock(&self.components[index].status.bulletins);
+        let count = bulletins.partition_point(|bulletin| bulletin.wall_ms <= until_wall_ms);
+        bulletins.drain(..count).count()
+    }
+
+    /// Whether the run of a [`Schedule::Once`](crate::Schedule::Once) has begun, and whether it has ended.
+    pub fn single_run(&self, index: usize) -> (bool, bool) {
+        let turns = &self.components[index].turns;
+        (turns.has_begun(), turns.is_done.load(Relaxed))
     }
 }
 
@@ -162,6 +206,7 @@ pub(crate) struct Tally {
     pub bytes_out: Owned,
     pub commits: Owned,
     pub errors: Owned,
+    pub session_us: Owned,
 }
 
 /// A shard works on a copy of its own, and puts it here a few times a second.

@@ -14,6 +14,11 @@ pub fn settle(flow: &mut Flow, report: &Report) {
         report.invalid("", name.at, format!("two parameter contexts are named `{name}`"));
     }
     let mut ids = HashMap::from([(flow.root.identity.id.value.clone(), "the flow".to_owned())]);
+    for (id, name) in flow.contexts.iter().filter_map(|context| Some((context.id.as_ref()?, &context.name))) {
+        if ids.insert(id.value.clone(), format!("the parameter context `{name}`")).is_some() {
+            report.invalid(name, id.at, format!("the id `{id}` is taken; give the context another"));
+        }
+    }
     settle_group(&mut flow.root, "", 0, &mut ids, report);
 }
 
@@ -38,6 +43,7 @@ fn settle_group(group: &mut Group, here: &str, depth: usize, ids: &mut HashMap<S
     for identity in identities {
         claim(&identity.id, &path(here, &identity.name));
     }
+    group.labels.iter().flat_map(|label| &label.id).for_each(|id| claim(id, "a label"));
     for connection in &group.connections {
         let owner = connection.name.as_ref().unwrap_or(&connection.id);
         claim(&connection.id, owner);

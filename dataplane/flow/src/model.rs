@@ -73,11 +73,23 @@ pub struct Stateless {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ParameterContext {
+    /// For the API, in which a context can be renamed.
+    pub id: Option<Text>,
     pub name: Text,
     pub description: Option<Text>,
     /// Names of other contexts. The earlier hides the later.
     pub inherits: Vec<Text>,
     pub parameters: Vec<Parameter>,
+    /// It gives values to those of the parameters that have none.
+    pub provider: Option<Provider>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Provider {
+    /// The environment variable with the parameter's name.
+    Environment,
+    /// The file with its name in this directory.
+    Files(Text),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -97,6 +109,8 @@ pub struct Extension {
     pub type_name: Text,
     pub bundle: Option<Bundle>,
     pub properties: Vec<Property>,
+    /// The names of dynamic properties whose values are secrets.
+    pub sensitive: Vec<Text>,
     /// The settings of NiFi's "Advanced" pages, such as the rules of UpdateAttribute.
     pub annotation_data: Option<Text>,
     pub bulletin_level: BulletinLevel,
@@ -116,7 +130,7 @@ pub struct Property {
     pub value: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Service {
     pub identity: Identity,
     pub extension: Extension,
@@ -237,6 +251,7 @@ pub struct QueueLimits {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Label {
+    pub id: Option<Text>,
     pub text: Text,
     pub position: Option<Point>,
     /// Width and height.
@@ -267,6 +282,11 @@ impl Group {
 }
 
 impl Extension {
+    /// All in it that may refer to parameters.
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.properties.iter().flat_map(|property| &property.value).chain(&self.annotation_data)
+    }
+
     /// The last part of a class name.
     pub fn short_type(&self) -> &str {
         self.type_name.rsplit('.').next().filter(|short| !short.is_empty()).unwrap_or(&self.type_name)
@@ -331,6 +351,35 @@ impl Default for Stateless {
 impl Default for QueueLimits {
     fn default() -> Self {
         Self { back_pressure_count: "10000".into(), back_pressure_size: "1 GB".into(), expiration: "0 sec".into() }
+    }
+}
+
+impl Default for Port {
+    fn default() -> Self {
+        Self {
+            identity: Identity::default(),
+            enabled: true,
+            public: false,
+            allow: Vec::new(),
+            failure: false,
+            concurrent_tasks: "1".into(),
+        }
+    }
+}
+
+impl Default for RemotePort {
+    fn default() -> Self {
+        Self {
+            identity: Identity::default(),
+            target_id: None,
+            enabled: true,
+            concurrent_tasks: "1".into(),
+            compress: false,
+            batch_count: None,
+            batch_size: None,
+            batch_duration: None,
+            bandwidth: None,
+        }
     }
 }
 

@@ -9,6 +9,8 @@ use crate::Place;
 pub struct Problem {
     /// The component's path of names, such as `Group/Name`, or `flow` for the file as a whole.
     pub component: String,
+    /// The id of the processor, service or port, if the problem keeps only that from running.
+    pub id: Option<String>,
     pub kind: Kind,
     pub message: String,
     pub at: Option<Place>,
@@ -27,7 +29,7 @@ impl Problem {
     /// An empty `component` is the root group's path, and so stands for the flow.
     pub fn new(component: &str, kind: Kind, message: impl Into<String>, at: Place) -> Self {
         let component = if component.is_empty() { "flow" } else { component };
-        Self { component: component.to_owned(), kind, message: message.into(), at: at.known() }
+        Self { component: component.to_owned(), id: None, kind, message: message.into(), at: at.known() }
     }
 }
 
@@ -55,11 +57,18 @@ impl fmt::Display for Problem {
 pub(crate) struct Report {
     problems: RefCell<Vec<Problem>>,
     notes: RefCell<Vec<Problem>>,
+    subject: RefCell<Option<String>>,
 }
 
 impl Report {
     pub fn problem(&self, component: &str, kind: Kind, at: Place, message: impl Into<String>) {
-        self.problems.borrow_mut().push(Problem::new(component, kind, message, at));
+        let id = self.subject.borrow().clone();
+        self.problems.borrow_mut().push(Problem { id, ..Problem::new(component, kind, message, at) });
+    }
+
+    /// Sets the [`Problem::id`] of what is reported from now on, and gives the one before.
+    pub fn turn_to(&self, id: Option<&str>) -> Option<String> {
+        self.subject.replace(id.map(str::to_owned))
     }
 
     pub fn invalid(&self, component: &str, at: Place, message: impl Into<String>) {

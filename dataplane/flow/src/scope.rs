@@ -80,14 +80,17 @@ impl<'f> Scope<'f> {
             }
         };
         for (identity, extension, _) in self.group.extensions().filter(|(.., enabled)| *enabled) {
+            report.turn_to(Some(&identity.id));
             for property in &extension.properties {
                 property.value.iter().for_each(|value| check(&identity.name, &property.name, value));
             }
         }
         for processor in self.group.processors.iter().filter(|processor| processor.enabled) {
             let (Schedule::Timer(schedule) | Schedule::Cron { expression: schedule, .. }) = &processor.schedule;
+            report.turn_to(Some(&processor.identity.id));
             check(&processor.identity.name, "schedule", schedule);
         }
+        report.turn_to(None);
         for remote in &self.group.remote_groups {
             let password = remote.proxy.iter().flat_map(|proxy| &proxy.password);
             password.for_each(|password| check(&remote.identity.name, "password", password));

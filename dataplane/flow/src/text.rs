@@ -44,6 +44,12 @@ impl From<&str> for Text {
     }
 }
 
+impl From<String> for Text {
+    fn from(value: String) -> Self {
+        Self::new(value, Place::default())
+    }
+}
+
 impl Deref for Text {
     type Target = str;
 

@@ -15,7 +15,7 @@ mod runtime;
 mod site;
 
 pub use penstock_site_to_site as site_to_site;
-pub use public_port::PublicPort;
+pub use public_port::{PublicPort, as_uuid};
 pub use remote_port::{RemotePort, Transport};
 pub use runtime::Watch;
 pub use site::{Settings, attach};

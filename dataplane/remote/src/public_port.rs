@@ -37,6 +37,14 @@ pub(crate) fn public_id(id: &str) -> String {
     if id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
         return id.into();
     }
+    as_uuid(id)
+}
+
+/// The id itself if it is a uuid, and otherwise one that is made from it. Peers, scripts and policies keep these.
+pub fn as_uuid(id: &str) -> String {
+    if id.len() == uuid::fmt::Hyphenated::LENGTH && uuid::Uuid::try_parse(id).is_ok() {
+        return id.into();
+    }
     let [high, low] = [id, &format!("{id}/")].map(storage_key);
     uuid::Builder::from_random_bytes((u128::from(high) << 64 | u128::from(low)).to_be_bytes()).into_uuid().to_string()
 }

@@ -2,7 +2,7 @@
 
 use crate::listener::Listener;
 use crate::{PublicPort, RemotePort, Watch, outbox, runtime};
-use penstock_engine::{Behaviour, ComponentPlan, Driver, Instance, Plan};
+use penstock_engine::{Behaviour, ComponentPlan, Driver, Instance, Plan, storage_key};
 use penstock_site_to_site::{Direction, NodeId, Tls};
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -48,18 +48,19 @@ pub fn attach(plan: &mut Plan, settings: Settings) -> Result<(), String> {
         }
         let runs = port.runs.then(|| behaviour(port.driver(settings.clone())));
         install(plan, port.place, runs, port.direction == Direction::Input);
+        plan.components[port.place].fingerprint = fingerprint(RemotePort { place: 0, ..RemotePort::clone(&port) });
     }
     let public = declared::<PublicPort>(plan);
     for port in &public {
         let runs = port.runs.then(|| behaviour(port.driver(settings.clone())));
         install(plan, port.place, runs, port.direction == Direction::Output);
+        plan.components[port.place].fingerprint = fingerprint(port.direction);
     }
     if settings.quic.or(settings.nifi_http).is_some() {
         let ports = public.iter().map(|port| port.describe(&plan.components[port.place].id)).collect();
+        let fingerprint = fingerprint((&ports, &plan.name));
         let listener = behaviour(Listener { settings, ports, flow_name: plan.name.clone() });
-        plan.add(ComponentPlan::new("(site-to-site)", &[], Some(listener)));
-    } else if !public.is_empty() {
-        tracing::warn!("no peer can reach the flow's public ports; listen with --quic or --nifi-http");
+        plan.add(ComponentPlan { fingerprint, ..ComponentPlan::new("(site-to-site)", &[], Some(listener)) });
     }
     Ok(())
 }
@@ -67,6 +68,11 @@ pub fn attach(plan: &mut Plan, settings: Settings) -> Result<(), String> {
 const GIVE_CERTIFICATE: &str = "give the node a certificate with --cert (`penstock certs` makes one)";
 
 impl Settings {
+    /// Whether the plan has public ports that no peer can reach.
+    pub fn hides_ports_of(&self, plan: &Plan) -> bool {
+        self.quic.or(self.nifi_http).is_none() && !declared::<PublicPort>(plan).is_empty()
+    }
+
     fn check(&self) -> Result<(), String> {
         if self.nifi_raw.is_some() && self.nifi_http.is_none() {
             Err("--nifi-raw needs --nifi-http, through which NiFi finds it".into())
@@ -82,6 +88,10 @@ impl Settings {
 
 fn declared<T: Send + Sync + 'static>(plan: &Plan) -> Vec<Arc<T>> {
     plan.declarations.iter().filter_map(|declaration| declaration.clone().downcast().ok()).collect()
+}
+
+fn fingerprint(settings: impl std::fmt::Debug) -> u64 {
+    storage_key(&format!("{settings:?}"))
 }
 
 fn behaviour(driver: impl Driver + Clone + Send + Sync) -> Behaviour {

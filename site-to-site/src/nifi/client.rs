@@ -49,6 +49,35 @@ impl Remote {
         parse_url(url).map(|(address, _)| address.secure)
     }
 
+    /// The ports that the first URL to answer has open to this node: the direction, the id and the name of each.
+    pub async fn ports(&self, context: &Context) -> Result<Vec<(Direction, String, String)>, Error> {
+        let mut outcome = Ok(vec![]);
+        for url in &self.urls {
+            outcome = self.site(context, url).await.map(|(.., site)| {
+                let lists = [(Direction::Input, site.input_ports), (Direction::Output, site.output_ports)];
+                lists
+                    .into_iter()
+                    .flat_map(|(way, list)| list.into_iter().map(move |it| (way, it.id, it.name)))
+                    .collect()
+            });
+            if outcome.is_ok() {
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn site<'a>(
+        &'a self,
+        context: &'a Context,
+        url: &str,
+    ) -> Result<(Address, String, HttpClient<'a>, super::rest::Controller), Error> {
+        let (address, api) = parse_url(url)?;
+        let mut client = HttpClient::connect(context, self, &address).await?;
+        let site = client.get::<SiteDocument>(&format!("{api}/site-to-site")).await?.controller;
+        Ok((address, api, client, site))
+    }
+
     /// Sends from `source`, one transaction at a time, until it is dropped. Run several for concurrent tasks.
     pub async fn push(&self, context: &Context, source: &impl Source) -> Infallible {
         let mut cluster = Cluster::new(self, context, Direction::Input);
@@ -190,9 +219,7 @@ impl<'a> Cluster<'a> {
 
     async fn ask(&mut self, url: &str) -> Result<(), Error> {
         let (context, remote) = (self.context, self.remote);
-        let (address, api) = parse_url(url)?;
-        let mut client = HttpClient::connect(context, remote, &address).await?;
-        let site = client.get::<SiteDocument>(&format!("{api}/site-to-site")).await?.controller;
+        let (address, api, mut client, site) = remote.site(context, url).await?;
         let ports = if self.direction == Direction::Input { &site.input_ports } else { &site.output_ports };
         let id = remote.port_id.as_ref().unwrap_or(&remote.port);
         let port = ports.iter().find(|it| it.id == *id).or(ports.iter().find(|it| it.name == remote.port));

@@ -66,6 +66,10 @@ impl Node {
         self.previous.node
     }
 
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     pub fn shards(&self) -> usize {
         self.config.shards
     }

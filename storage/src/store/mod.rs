@@ -151,6 +151,13 @@ impl Store {
         self.table.borrow().state.get(&scope).cloned().unwrap_or_default()
     }
 
+    /// The first of those by key, and how many there are.
+    pub fn first_state(&self, scope: u64, most: usize) -> (Vec<(Rc<str>, StateValue)>, usize) {
+        let table = self.table.borrow();
+        let Some(all) = table.state.get(&scope) else { return (vec![], 0) };
+        (all.iter().take(most).map(|(key, value)| (key.clone(), value.clone())).collect(), all.len())
+    }
+
     pub fn state_scopes(&self) -> Vec<u64> {
         self.table.borrow().state.keys().copied().collect()
     }

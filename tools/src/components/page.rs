@@ -50,8 +50,10 @@ pub fn describe(entry: &Entry) -> String {
         let optional = if it.is_optional { " It need not have a route." } else { "" };
         [format!("`{}`", it.name), format!("{}{optional}", it.description)]
     });
+    let rights: Vec<_> = spec.restricted.iter().map(|restriction| restriction.id()).collect();
+    let rights = if rights.is_empty() { String::new() } else { format!(" In the API it needs {}.", quoted(&rights)) };
     [
-        format!("# {}\n\n{}\n\n{role}{nifi}{}\n", spec.name, spec.description, also(spec.was)),
+        format!("# {}\n\n{}\n\n{role}{nifi}{}{rights}\n", spec.name, spec.description, also(spec.was)),
         table(
             "Properties",
             ["Name", "Value", "Default", "Meaning"],

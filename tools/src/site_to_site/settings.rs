@@ -2,7 +2,6 @@
 
 use crate::settings::{Endpoint, Spelled};
 use crate::{Failure, Outcome};
-use penstock_engine::Plan;
 use penstock_remote::site_to_site::{NodeId, Tls, TlsFiles};
 use serde::Deserialize;
 use std::path::PathBuf;
@@ -74,12 +73,11 @@ impl SiteSettings {
         }
     }
 
-    /// Brings the plan's remote groups and public ports to life.
-    pub fn attach(&self, mut plan: Plan) -> Outcome<Plan> {
+    pub fn load(&self) -> Outcome<penstock_remote::Settings> {
         let [quic, nifi_http, nifi_raw] = [self.quic, self.nifi_http, self.nifi_raw].map(|endpoint| endpoint?.0.0);
         let listening = nifi_http.map(|address| address.ip()).filter(|ip| !ip.is_unspecified());
         let host_name = || rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let settings = penstock_remote::Settings {
+        Ok(penstock_remote::Settings {
             quic,
             nifi_http,
             nifi_raw,
@@ -88,8 +86,7 @@ impl SiteSettings {
             tls: self.certificate.load()?,
             release: self.release_in_doubt.clone(),
             ..Default::default()
-        };
-        penstock_remote::attach(&mut plan, settings).map(|()| plan).map_err(Failure::usage)
+        })
     }
 }
 

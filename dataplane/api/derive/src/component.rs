@@ -7,8 +7,20 @@ use quote::quote;
 use syn::{Data, DeriveInput, Error, Result};
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    const KEYS: &[&str] =
-        &["name", "nifi", "was", "input", "placement", "placement_by", "routing", "calls_out", "check", "migrate"];
+    const KEYS: &[&str] = &[
+        "name",
+        "nifi",
+        "was",
+        "input",
+        "placement",
+        "placement_by",
+        "routing",
+        "calls_out",
+        "check",
+        "migrate",
+        "restricted",
+        "dynamic_secrets",
+    ];
     let Data::Struct(data) = &input.data else { return Err(Error::new_spanned(input, "a component is a struct")) };
     let (mut own, mut inert) = (Arguments::default(), vec![]);
     for attribute in &input.attrs {
@@ -40,6 +52,7 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
         _ => quote!(::penstock_api::Placement::EveryShard),
     };
     let (was, routing, calls_out) = (own.all("was"), own.has("routing"), own.has("calls_out"));
+    let (restricted, dynamic_secrets) = (own.all("restricted"), own.has("dynamic_secrets"));
     let dynamic =
         dynamic.map_or(quote!(::core::option::Option::None), |spec| quote!(::core::option::Option::Some(#spec)));
     let (checks, migrations) = (own.all("check"), own.all("migrate"));
@@ -53,6 +66,8 @@ pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
                 input: ::penstock_api::Input::#input_rule,
                 routing: #routing,
                 calls_out: #calls_out,
+                restricted: &[#(::penstock_api::Restriction::#restricted),*],
+                dynamic_secrets: #dynamic_secrets,
                 properties: &[#(#properties),*],
                 inert: &[#(#inert),*],
                 dynamic: #dynamic,

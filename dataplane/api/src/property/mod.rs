@@ -39,6 +39,11 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
+    /// Whether the flow has made it a secret, though its type is not [`Secret`].
+    pub fn is_secret(&self) -> bool {
+        self.setting.is_secret
+    }
+
     /// Parses a part of the value, such as an expression inside it, in the same surroundings.
     pub fn parse_part<T: Property>(&self, text: &str) -> Result<T, Fault> {
         T::parse(&Source { text, raw: text, ..*self })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 /// Deletes a file, or an empty directory, for each FlowFile.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.DeleteFile", calls_out)]
+#[component(nifi = "org.apache.nifi.processors.standard.DeleteFile", calls_out, restricted = WriteFiles)]
 pub struct DeleteFile {
     /// The directory that has the file.
     #[property("Directory Path", default = "${absolute.path}")]

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// The file is moved or deleted only once the FlowFile is durable, and only if it has not changed since it was read.
 /// If that fails, there is a warning.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.FetchFile")]
+#[component(nifi = "org.apache.nifi.processors.standard.FetchFile", restricted = [ReadFiles, WriteFiles])]
 pub struct FetchFile {
     /// The file's path.
     #[property("File to Fetch", default = "${absolute.path}/${filename}")]

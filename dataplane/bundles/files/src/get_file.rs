@@ -19,7 +19,7 @@ use std::time::Duration;
 /// has prevented. Files that cannot be read or deleted are passed over. One listing finds up to 100,000 files, and the
 /// next finds more, unless the files are kept.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.GetFile", input = Forbidden)]
+#[component(nifi = "org.apache.nifi.processors.standard.GetFile", input = Forbidden, restricted = [ReadFiles, WriteFiles])]
 pub struct GetFile {
     /// Where to look.
     #[property("Input Directory", expression = Environment)]

@@ -8,7 +8,13 @@ use std::time::Duration;
 /// One runs at a time, and no shell is involved. Empty output makes no FlowFile. A stop kills the program, with whatever
 /// it has started. Output that is not yet in a FlowFile is lost in a crash.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.ExecuteProcess", input = Forbidden, placement = OneShard)]
+#[component(
+    nifi = "org.apache.nifi.processors.standard.ExecuteProcess",
+    input = Forbidden,
+    placement = OneShard,
+    restricted = RunPrograms,
+    dynamic_secrets
+)]
 pub struct ExecuteProcess {
     /// The program: a path, or a name on the `PATH`.
     #[property("Command", expression = Environment)]

@@ -16,7 +16,13 @@ use tokio::process::ChildStdin;
 /// penalized and stays queued. A program that still runs two seconds after a stop is killed, with whatever it has
 /// started, and runs again at the next start.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.ExecuteStreamCommand", calls_out, check = Self::prepare)]
+#[component(
+    nifi = "org.apache.nifi.processors.standard.ExecuteStreamCommand",
+    calls_out,
+    check = Self::prepare,
+    restricted = RunPrograms,
+    dynamic_secrets
+)]
 pub struct ExecuteStreamCommand {
     /// Where the program runs. It is made if it is missing.
     #[property("Working Directory")]
@@ -59,7 +65,7 @@ pub struct ExecuteStreamCommand {
     /// The program.
     #[writes("execution.command")]
     command: Attribute,
-    /// Its arguments. A numbered one that refers to a parameter is masked.
+    /// Its arguments. A numbered one that is sensitive, or refers to a parameter, is masked.
     #[writes("execution.command.args")]
     command_arguments: Attribute,
     /// Its exit status, or 128 and the number of the signal that ended it.
@@ -69,7 +75,7 @@ pub struct ExecuteStreamCommand {
     #[writes("execution.error")]
     error: Attribute,
     #[state]
-    numbered: Vec<Expr>,
+    numbered: Vec<(Expr, bool)>,
     #[state]
     launcher: Launcher,
 }
@@ -85,13 +91,20 @@ enum Strategy {
 }
 
 /// A value that is plain text in the environment, and an expression as an argument.
-struct Extra(String, Result<Expr, Fault>);
+struct Extra {
+    text: String,
+    argument: Result<Expr, Fault>,
+    is_masked: bool,
+}
 
 impl Property for Extra {
     const VALUE: ValueSpec = <Expr>::VALUE;
 
     fn parse(source: &Source<'_>) -> Result<Extra, Fault> {
-        Ok(Extra(source.text.into(), Expr::parse(source)))
+        // A parameter may be a secret, and attributes are kept in provenance.
+        let argument = Expr::parse(source);
+        let is_masked = source.is_secret() || argument.as_ref().is_ok_and(|expr: &Expr| expr.source().contains("#{"));
+        Ok(Extra { text: source.text.into(), argument, is_masked })
     }
 }
 
@@ -100,7 +113,7 @@ impl Processor for ExecuteStreamCommand {
         const GRACE: Duration = Duration::from_secs(2);
         const MAX_ERROR_BYTES: usize = 4000;
         let (path, (arguments, shown)) = (self.path.eval(file)?, self.arguments_of(file)?);
-        let environment = self.extras.iter().map(|(name, extra)| (name.clone(), extra.0.clone())).collect();
+        let environment = self.extras.iter().map(|(name, extra)| (name.clone(), extra.text.clone())).collect();
         let directory = self.directory.as_ref().map(|directory| directory.eval(file)).transpose()?;
         let launch = Launch { path: path.clone(), arguments, environment, directory, merges_errors: false };
         let (mut program, Pipes { input, output, mut errors }) = self.launcher.launch(cx, launch).await?;
@@ -147,10 +160,10 @@ impl Processor for ExecuteStreamCommand {
 impl ExecuteStreamCommand {
     fn prepare(&mut self) -> Result<(), Fault> {
         let mut numbered = vec![];
-        for (name, Extra(_, expr)) in self.extras.iter().filter(|_| self.strategy == Strategy::Numbered) {
+        for (name, extra) in self.extras.iter().filter(|_| self.strategy == Strategy::Numbered) {
             if let Some(number) = name.strip_prefix("command.argument.").and_then(|number| number.parse::<u64>().ok()) {
                 let named = |fault: Fault| fault.context(format_args!("`{name}`"));
-                numbered.push((number, expr.clone().map_err(named)?));
+                numbered.push((number, (extra.argument.clone().map_err(named)?, extra.is_masked)));
             }
         }
         numbered.sort_by_key(|(number, _)| *number);
@@ -165,11 +178,9 @@ impl ExecuteStreamCommand {
             let filled = text.as_deref().filter(|text| !text.trim().is_empty());
             return Ok((filled.map(|text| self.delimiter.split(text)).unwrap_or_default(), text));
         }
-        let arguments = self.numbered.iter().map(|argument| argument.eval(file)).collect::<Result<Vec<_>>>()?;
-        // A parameter may be a secret, and attributes are kept in provenance.
+        let arguments = self.numbered.iter().map(|argument| argument.0.eval(file)).collect::<Result<Vec<_>>>()?;
         let pairs = self.numbered.iter().zip(&arguments);
-        let shown: Vec<&str> =
-            pairs.map(|(expr, text)| if expr.source().contains("#{") { "********" } else { text }).collect();
+        let shown: Vec<&str> = pairs.map(|((_, is_masked), text)| if *is_masked { "********" } else { text }).collect();
         let shown = shown.join("\t").trim().to_owned();
         Ok((arguments, Some(shown)))
     }

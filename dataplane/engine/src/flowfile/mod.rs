@@ -102,14 +102,7 @@ impl FlowFile {
 
     /// All of them, by name. To look one up, [`FlowFile::get`] is much faster.
     pub fn attributes(&self) -> BTreeMap<&str, &str> {
-        let mut all = BTreeMap::from([("uuid", self.uuid()), ("filename", self.uuid()), ("path", DEFAULT_PATH)]);
-        for (key, value) in self.entries() {
-            match value {
-                Some(value) => all.insert(key.name(), value),
-                None => all.remove(key.name()),
-            };
-        }
-        all
+        with_defaults(self.uuid(), self.entries())
     }
 
     #[inline]
@@ -242,3 +235,18 @@ impl FlowFile {
 }
 
 const DEFAULT_PATH: &str = "./";
+
+/// A FlowFile's attributes, from its uuid and the settings and removals in the order in which they were made.
+pub fn with_defaults<'a>(
+    uuid: &'a str,
+    entries: impl Iterator<Item = (Key<'a>, Option<&'a str>)>,
+) -> BTreeMap<&'a str, &'a str> {
+    let mut all = BTreeMap::from([("uuid", uuid), ("filename", uuid), ("path", DEFAULT_PATH)]);
+    for (key, value) in entries {
+        match value {
+            Some(value) => all.insert(key.name(), value),
+            None => all.remove(key.name()),
+        };
+    }
+    all
+}

@@ -1,6 +1,6 @@
 //! How full a connection is, over all shards.
 
-use crate::status::{Owned, QueueReport};
+use crate::status::{Owned, QueueReport, Traffic};
 
 pub(crate) struct Gauge(Vec<Level>);
 
@@ -12,6 +12,10 @@ pub(crate) struct Level {
     pub entered: Owned,
     pub left: Owned,
     pub bytes: Owned,
+    pub bytes_left: Owned,
+    /// Those that left, but only for another shard.
+    pub handed_over: Owned,
+    pub bytes_handed_over: Owned,
     pub swapped: Owned,
     pub expired: Owned,
 }
@@ -36,6 +40,20 @@ impl Gauge {
     #[inline]
     pub fn level(&self, shard: usize) -> &Level {
         &self.0[shard]
+    }
+
+    /// A FlowFile enters one shard's part before it leaves another's, so counting in this order cannot miss one.
+    pub fn is_empty(&self) -> bool {
+        let left: u64 = self.0.iter().map(|level| level.left.get()).sum();
+        self.0.iter().map(|level| level.entered.get()).sum::<u64>() == left
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        let sum = |counter: fn(&Level) -> &Owned| self.0.iter().map(|level| counter(level).get()).sum::<u64>();
+        let (moved, bytes_moved) = (sum(|level| &level.handed_over), sum(|level| &level.bytes_handed_over));
+        let (files_out, bytes_out) = (sum(|level| &level.left) - moved, sum(|level| &level.bytes_left) - bytes_moved);
+        let held = self.total();
+        Traffic { files_in: files_out + held.count, bytes_in: bytes_out + held.bytes, files_out, bytes_out }
     }
 
     pub fn total(&self) -> QueueReport {

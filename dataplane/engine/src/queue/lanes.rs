@@ -110,6 +110,42 @@ impl Lanes {
         self.window_bytes + self.behind_bytes + self.penalized_bytes
     }
 
+    pub fn is_partly_on_disk(&self) -> bool {
+        self.behind.iter().any(|run| !matches!(run, Run::Resident(_)))
+    }
+
+    /// The FlowFiles that are next and, if those in memory are too few, the block that follows them.
+    pub fn front(&self, most: usize) -> (Vec<Entry>, Option<Block>) {
+        let mut ranked: Vec<&Ranked> = self.ranked.iter().map(|ranked| &ranked.0).collect();
+        if ranked.len() > most {
+            ranked.select_nth_unstable(most);
+            ranked.truncate(most);
+        }
+        ranked.sort_unstable();
+        let window = ranked.iter().map(|ranked| &ranked.entry).chain(&self.head);
+        let entries: Vec<_> = window.chain(self.penalized.values().map(|it| &it.entry)).take(most).copied().collect();
+        let block = match self.behind.front() {
+            Some(Run::Swapped(block)) if entries.len() < most => Some(block.clone()),
+            _ => None,
+        };
+        (entries, block)
+    }
+
+    /// For when the prioritizers have changed.
+    pub fn rank_again(&mut self, rank: impl Fn(&Entry) -> Option<Rank>) {
+        let mut window: Vec<_> = std::iter::from_fn(|| self.pop_window()).map(|next| next.entry).collect();
+        window.sort_by_key(|entry| entry.position);
+        window.into_iter().for_each(|entry| self.admit(Ranked { rank: rank(&entry), entry }));
+        self.beyond_window().for_each(|waiting| waiting.rank = rank(&waiting.entry));
+    }
+
+    pub fn forget_placements(&mut self) {
+        let mut ranked = std::mem::take(&mut self.ranked).into_vec();
+        ranked.iter_mut().map(|it| &mut it.0.entry).chain(&mut self.head).for_each(|entry| entry.is_placed = false);
+        self.ranked = ranked.into();
+        self.beyond_window().for_each(|waiting| waiting.entry.is_placed = false);
+    }
+
     /// Removes the FlowFiles in memory that meet a test.
     pub fn extract(&mut self, test: impl Fn(&Entry) -> bool) -> Vec<Entry> {
         let mut found = vec![];
@@ -201,6 +237,11 @@ impl Lanes {
                 self.admit(ranked);
             }
         }
+    }
+
+    fn beyond_window(&mut self) -> impl Iterator<Item = &mut Ranked> {
+        let runs = self.behind.iter_mut().filter_map(|run| if let Run::Resident(run) = run { Some(run) } else { None });
+        runs.flatten().chain(self.penalized.values_mut())
     }
 
     fn moving(&mut self) -> &mut Run {

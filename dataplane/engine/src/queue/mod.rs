@@ -3,13 +3,15 @@
 mod gauge;
 mod lanes;
 mod rank;
+mod tap;
 
 pub(crate) use gauge::Gauge;
 pub(crate) use lanes::{Cut, Lanes};
+pub(crate) use tap::Tap;
 
 use crate::{ConnectionPlan, storage_key};
 use gauge::Level;
-use penstock_storage::{Block, Record, Signal, Slot, Waiting};
+use penstock_storage::{Block, Record, Signal, Slot, Store, Waiting};
 use rank::Rank;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -17,17 +19,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) struct Queue {
-    pub index: usize,
     pub key: u64,
-    pub plan: ConnectionPlan,
+    pub plan: RefCell<ConnectionPlan>,
     pub gauge: Arc<Gauge>,
     pub lanes: RefCell<Lanes>,
-    pub producer: Rc<Signal>,
-    pub consumer: Rc<Signal>,
+    pub taps: RefCell<Vec<Rc<Tap>>>,
+    /// The producer and the consumer.
+    ends: RefCell<[Rc<Post>; 2]>,
     /// The producer has found it full.
     pub is_holding: Cell<bool>,
     shard: usize,
     allowance: Cell<Allowance>,
+}
+
+/// A component as its queues on one shard know it, whether or not it runs.
+#[derive(Default)]
+pub(crate) struct Post {
+    /// Its input or its room downstream may have changed.
+    pub waker: Signal,
+    /// How often its tasks have run.
+    pub polls: Cell<u64>,
 }
 
 /// A FlowFile in memory, with all that a queue needs to know of it. What the store lacks of this ends with a restart.
@@ -78,21 +89,54 @@ impl Entry {
 }
 
 impl Queue {
-    pub fn new(index: usize, plan: &ConnectionPlan, gauge: Arc<Gauge>, shard: usize, ends: [Rc<Signal>; 2]) -> Queue {
-        let [producer, consumer] = ends;
-        let (key, plan) = (storage_key(&plan.id), plan.clone());
+    pub fn new(plan: &ConnectionPlan, gauge: Arc<Gauge>, shard: usize, ends: [Rc<Post>; 2]) -> Queue {
         Queue {
-            index,
-            key,
-            plan,
+            key: storage_key(&plan.id),
+            plan: plan.clone().into(),
             gauge,
             lanes: RefCell::default(),
-            producer,
-            consumer,
+            taps: RefCell::default(),
+            ends: ends.into(),
             is_holding: Cell::default(),
             shard,
             allowance: Cell::default(),
         }
+    }
+
+    /// Takes new settings and ends, and keeps its FlowFiles.
+    pub fn rewire(&self, plan: &ConnectionPlan, ends: [Rc<Post>; 2], store: &Store) {
+        if self.plan.replace(plan.clone()).prioritizers != plan.prioritizers {
+            self.lanes.borrow_mut().rank_again(|entry| self.rank(&store.record(entry.slot)));
+        }
+        self.ends.replace(ends);
+        if self.is_holding.take() {
+            self.tell_producer();
+        }
+    }
+
+    pub fn name(&self) -> String {
+        self.plan.borrow().name.clone()
+    }
+
+    #[inline]
+    pub fn tell_producer(&self) {
+        self.ends.borrow()[0].waker.notify();
+    }
+
+    #[inline]
+    pub fn tell_consumer(&self) {
+        self.ends.borrow()[1].waker.notify();
+    }
+
+    pub fn consumer_polls(&self) -> u64 {
+        self.ends.borrow()[1].polls.get()
+    }
+
+    /// Whether it leads from a component to itself.
+    #[inline]
+    pub fn is_loop(&self) -> bool {
+        let [producer, consumer] = &*self.ends.borrow();
+        Rc::ptr_eq(producer, consumer)
     }
 
     /// Adds a FlowFile at the back. The caller tells the consumer, once for a batch.
@@ -113,7 +157,7 @@ impl Queue {
     /// Returns a FlowFile that was taken to the place that it had.
     pub fn put_back(&self, entry: Entry, record: &Record) {
         self.lanes.borrow_mut().put_back(entry, self.rank(record).unwrap_or_default());
-        self.consumer.notify();
+        self.tell_consumer();
     }
 
     /// Stops counting FlowFiles that were taken. The caller tells the producer.
@@ -121,6 +165,7 @@ impl Queue {
     pub fn release(&self, count: u64, bytes: u64) {
         self.level().left.add(count);
         self.level().bytes.subtract(bytes);
+        self.level().bytes_left.add(bytes);
     }
 
     #[inline]
@@ -131,12 +176,13 @@ impl Queue {
     /// `None` if the order is that of arrival.
     #[inline]
     pub fn rank(&self, record: &Record) -> Option<Rank> {
-        Rank::of(record, &self.plan.prioritizers)
+        Rank::of(record, &self.plan.borrow().prioritizers)
     }
 
     #[inline]
     pub fn has_expired(&self, entry: &Entry, uptime_ms: u64) -> bool {
         self.plan
+            .borrow()
             .expiration
             .is_some_and(|age| uptime_ms.saturating_sub(entry.entered_uptime_ms) >= age.as_millis() as u64)
     }
@@ -152,8 +198,8 @@ impl Queue {
             return allowance.room.min(allowance.count - count);
         }
         let (total, shards) = (self.gauge.total(), self.gauge.shards() as u64);
-        let room = self.plan.max_count.saturating_sub(total.count).div_ceil(shards);
-        let room_bytes = self.plan.max_bytes.saturating_sub(total.bytes).div_ceil(shards);
+        let room = self.plan.borrow().max_count.saturating_sub(total.count).div_ceil(shards);
+        let room_bytes = self.plan.borrow().max_bytes.saturating_sub(total.bytes).div_ceil(shards);
         let (count, bytes) = (count.saturating_add(room), bytes.saturating_add(room_bytes));
         self.is_holding.set(room == 0 || room_bytes == 0);
         let valid_for = if self.is_holding.get() { Duration::ZERO } else { VALID_FOR };

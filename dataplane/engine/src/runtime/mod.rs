@@ -11,7 +11,7 @@ pub use diagnosis::check_io_uring;
 use crate::{Engine, Error, Orphans, Plan, Result};
 use glommio::{LocalExecutorBuilder, Placement};
 use host::RealHost;
-use penstock_storage::{Config, Host, Node};
+use penstock_storage::{Host, Node};
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -24,8 +24,7 @@ pub struct Running {
 
 impl Running {
     /// Once stopped, components get `grace` to finish what they are doing.
-    pub fn start(config: Config, plan: Plan, orphans: Orphans, grace: Duration) -> Result<Running> {
-        let node = block_on(async move |host| Node::open(&*host, config).await)??;
+    pub fn start(node: Arc<Node>, plan: Plan, orphans: Orphans, grace: Duration) -> Result<Running> {
         let engine = Engine::new(node, plan, orphans);
         let (report, outcomes) = async_channel::unbounded();
         for index in 0..engine.node.shards() {

@@ -1,7 +1,7 @@
 //! Committing a session, and the proof that it is durable.
 
 use super::{Fate, Session};
-use crate::queue::Entry;
+use crate::queue::{Entry, Tap};
 use crate::{Context, Error, Result, status};
 use penstock_storage::Placed;
 use std::time::Duration;
@@ -40,9 +40,14 @@ impl Session {
                 if !work.penalized.is_empty() && work.penalized.binary_search(&record.id).is_ok() {
                     entry.penalized_until_ms = penalty_ends_ms();
                 }
-                shard.queues[queue].push(entry, record);
+                let queue = &station.outputs[queue];
+                queue.push(entry, record);
+                let taps = queue.taps.borrow();
+                if !taps.is_empty() {
+                    Tap::offer(&taps, record);
+                }
             }
-            Placed::Block(block) => shard.queues[queue].push_block(block.clone()),
+            Placed::Block(block) => station.outputs[queue].push_block(block.clone()),
         };
         let is_empty = work.transaction.is_empty();
         let sequence = shard.store.commit(&mut work.transaction, place).await?;
@@ -50,18 +55,19 @@ impl Session {
         if !is_empty {
             let tally = station.tally();
             for taken in work.taken.drain(..).filter(|taken| taken.fate == Fate::Routed) {
-                shard.queues[taken.queue].release(1, taken.entry.size);
+                station.inputs[taken.queue].release(1, taken.entry.size);
                 tally.files_in.add(1);
                 tally.bytes_in.add(taken.entry.size);
             }
             tally.files_out.add(work.files_out);
             tally.bytes_out.add(work.bytes_out);
             tally.commits.add(1);
+            tally.session_us.add((made_at - work.began).as_micros() as u64);
             status::record(&mut shard.report.borrow_mut().session_latency, made_at - work.began);
             for queue in &station.inputs {
                 // A producer that waits for input has no use for the news.
                 if queue.is_holding.take() {
-                    queue.producer.notify();
+                    queue.tell_producer();
                 }
             }
             for queue in station
@@ -69,7 +75,7 @@ impl Session {
                 .iter()
                 .filter(|queue| queue.lanes.borrow().resident_bytes() > 0 || queue.level().swapped.get() > 0)
             {
-                queue.consumer.notify();
+                queue.tell_consumer();
                 shard.check_paging(queue);
             }
         }

@@ -49,6 +49,7 @@ pub(crate) struct Work {
 }
 
 struct Taken {
+    /// A place in the station's inputs.
     queue: usize,
     entry: Entry,
     fate: Fate,
@@ -83,7 +84,7 @@ impl Session {
                 empty += 1;
                 continue;
             };
-            let file = work.adopt(&self.cx, queue.index, entry);
+            let file = work.adopt(&self.cx, turn, entry);
             if station.behaviour.placement == Placement::ByKey && !entry.is_placed {
                 // A key that cannot be worked out here fails again where the component can deal with it.
                 let key = station.key_of.borrow().as_ref().and_then(|key_of| key_of(&file).ok().flatten());
@@ -91,7 +92,7 @@ impl Session {
                 if home != shard.index {
                     work.taken.pop();
                     work.unaccounted -= 1;
-                    shard.hand_over(home, queue.index, entry);
+                    shard.hand_over(home, queue, entry);
                     if shard.can_hand_over() { continue } else { return None }
                 }
             }
@@ -219,7 +220,7 @@ impl Drop for Session {
         const MAX_KEPT_FILES: u64 = 8192;
         let (station, Some(mut work)) = (self.cx.station(), self.work.take()) else { return };
         for taken in work.taken.drain(..).filter(|taken| taken.fate != Fate::Gone) {
-            station.shard.put_back(taken.queue, taken.entry);
+            station.shard.put_back(&station.inputs[taken.queue], taken.entry);
         }
         let mut idle = station.idle_work.borrow_mut();
         // Only the first few keep large buffers, so that a burst of sessions does not hold memory for ever.

@@ -40,10 +40,10 @@ impl Parked {
     }
 
     pub(crate) fn send(mut self, to: usize, waited: Duration) {
-        let shard = &self.cx.station().shard;
+        let (shard, inputs) = (&self.cx.station().shard, &self.cx.station().inputs);
         if let Some(entry) = self.entry.take_if(|_| to != shard.index) {
             let waited_ms = waited.as_millis().try_into().unwrap_or(u32::MAX);
-            shard.hand_over(to, self.queue as usize, Entry { waited_ms, is_placed: true, ..entry });
+            shard.hand_over(to, &inputs[self.queue as usize], Entry { waited_ms, is_placed: true, ..entry });
         }
     }
 }
@@ -51,7 +51,8 @@ impl Parked {
 impl Drop for Parked {
     fn drop(&mut self) {
         if let Some(entry) = self.entry.take() {
-            self.cx.station().shard.put_back(self.queue as usize, entry);
+            let station = self.cx.station();
+            station.shard.put_back(&station.inputs[self.queue as usize], entry);
         }
     }
 }

@@ -34,7 +34,7 @@ impl Session {
         let penalty_ends_ms = station.shard.uptime_ms(self.cx.now().saturating_add(station.plan().penalty));
         let taken = work.close(&file, Fate::Gone).expect("only a FlowFile that was taken can be requeued");
         taken.entry.penalized_until_ms = if file.is_penalized { penalty_ends_ms } else { 0 };
-        station.shard.put_back(taken.queue, taken.entry);
+        station.shard.put_back(&station.inputs[taken.queue], taken.entry);
         work.unaccounted -= 1;
     }
 
@@ -187,7 +187,7 @@ impl Taken {
         }
         self.entry.retries += 1;
         self.fate = Fate::Gone;
-        station.shard.put_back(self.queue, self.entry);
+        station.shard.put_back(&station.inputs[self.queue], self.entry);
     }
 }
 

@@ -20,7 +20,7 @@ impl Context {
 
     /// How many FlowFiles this shard has in the component's connections to itself, parked or not.
     pub fn looped(&self) -> u64 {
-        self.loops().map(|queue| queue.level().count()).sum()
+        self.loops().map(|(_, queue)| queue.level().count()).sum()
     }
 
     /// How many FlowFiles the node has in the connections that lead from the component.
@@ -28,8 +28,9 @@ impl Context {
         self.station().outputs.iter().map(|queue| queue.gauge.total().count).sum()
     }
 
-    fn loops(&self) -> impl Iterator<Item = &Rc<Queue>> {
-        self.station().inputs.iter().filter(|queue| queue.plan.source == queue.plan.destination)
+    /// Each with its place in the inputs.
+    fn loops(&self) -> impl Iterator<Item = (usize, &Rc<Queue>)> {
+        self.station().inputs.iter().enumerate().filter(|(_, queue)| queue.is_loop())
     }
 }
 
@@ -37,10 +38,10 @@ impl Session {
     /// As [`Session::take`], but only from the component's connections to itself.
     pub fn take_looped(&mut self) -> Option<FlowFile> {
         let (shard, work) = (&*self.cx.station().shard, self.work.as_mut()?);
-        let queue = self.cx.loops().find(|queue| shard.is_ready(queue, work.uptime_ms))?;
+        let (place, queue) = self.cx.loops().find(|(_, queue)| shard.is_ready(queue, work.uptime_ms))?;
         let entry = shard.pop(queue, work.uptime_ms)?;
         work.room -= 1;
-        Some(work.adopt(&self.cx, queue.index, entry))
+        Some(work.adopt(&self.cx, place, entry))
     }
 }
 

@@ -9,7 +9,6 @@ pub(crate) use sweeper::Reason;
 
 use crate::engine::lock;
 use crate::queue::{Entry, Queue};
-use crate::station::Station;
 use crate::status::{self, ShardReport};
 use crate::{Engine, Uuids};
 use courier::Outbox;
@@ -28,12 +27,8 @@ pub(crate) struct Shard {
     pub index: usize,
     pub limits: Limits,
     pub uuids: Uuids,
-    /// By place in the plan.
-    pub queues: Vec<Rc<Queue>>,
-    /// For each component: its input or its room downstream may have changed.
-    pub wakers: Vec<Rc<Signal>>,
-    /// For each component: how often its tasks have run.
-    pub polls: Vec<Cell<u64>>,
+    /// By place in the plan, and by key.
+    queues: RefCell<Queues>,
     pub report: Rc<RefCell<ShardReport>>,
     /// A queue may have too much or too little in memory.
     paging: Signal,
@@ -41,44 +36,17 @@ pub(crate) struct Shard {
     is_swapping: Cell<bool>,
     /// By the shard that they go to.
     outboxes: Vec<Outbox>,
-    unwanted: RefCell<Vec<(usize, Entry, Reason)>>,
+    unwanted: RefCell<Vec<(Rc<Queue>, Entry, Reason)>>,
     sweeping: Signal,
     /// Quarantined FlowFiles that are still in memory.
     quarantine: RefCell<Vec<Slot>>,
 }
 
+type Queues = (Rc<[Rc<Queue>]>, HashMap<u64, Rc<Queue>>);
+
 impl Shard {
-    /// Also gives what the store holds in queues that the plan lacks.
-    pub fn new(
-        engine: Arc<Engine>,
-        host: Rc<dyn Host>,
-        store: Rc<Store>,
-        index: usize,
-    ) -> (Rc<Shard>, Vec<(u64, Waiting)>) {
-        let wakers: Vec<Rc<Signal>> = engine.plan.components.iter().map(|_| Rc::default()).collect();
-        let queues = engine.plan.connections.iter().enumerate().map(|(place, plan)| {
-            let ends = [wakers[plan.source].clone(), wakers[plan.destination].clone()];
-            Rc::new(Queue::new(place, plan, engine.gauges[place].clone(), index, ends))
-        });
-        let queues: Vec<_> = queues.collect();
-        let by_key: HashMap<u64, &Rc<Queue>> = queues.iter().map(|queue| (queue.key, queue)).collect();
-        let mut strays = vec![];
-        let mut quarantine = vec![];
-        for (key, waiting) in store.waiting() {
-            match (by_key.get(&key), waiting) {
-                (Some(queue), Waiting::File(slot)) => {
-                    let record = store.record(slot);
-                    queue.push(Entry::new(slot, &record, 0), &record);
-                }
-                (Some(queue), Waiting::Block(block)) => queue.push_block(block),
-                (None, Waiting::File(slot)) if key == QUARANTINE => {
-                    quarantine.push(slot);
-                    strays.push((key, Waiting::File(slot)));
-                }
-                (None, waiting) => strays.push((key, waiting)),
-            }
-        }
-        let shard = Shard {
+    pub fn new(engine: Arc<Engine>, host: Rc<dyn Host>, store: Rc<Store>, index: usize) -> Rc<Shard> {
+        Rc::new(Shard {
             limits: *engine.node.limits(),
             uuids: Uuids::of(&engine.node),
             outboxes: (0..engine.node.shards()).map(|_| Outbox::default()).collect(),
@@ -86,20 +54,51 @@ impl Shard {
             host,
             store,
             index,
-            queues,
-            polls: vec![Cell::default(); wakers.len()],
-            wakers,
-            quarantine: quarantine.into(),
+            queues: RefCell::default(),
+            quarantine: RefCell::default(),
             report: Rc::default(),
             paging: Signal::default(),
             is_swapping: Cell::new(false),
             unwanted: RefCell::default(),
             sweeping: Signal::default(),
-        };
-        (Rc::new(shard), strays)
+        })
     }
 
-    pub fn start(self: &Rc<Self>) -> Vec<Rc<Station>> {
+    pub fn queues(&self) -> Rc<[Rc<Queue>]> {
+        self.queues.borrow().0.clone()
+    }
+
+    pub fn queue(&self, key: u64) -> Option<Rc<Queue>> {
+        self.queues.borrow().1.get(&key).cloned()
+    }
+
+    pub fn set_queues(&self, queues: Rc<[Rc<Queue>]>) {
+        self.queues.replace((queues.clone(), queues.iter().map(|queue| (queue.key, queue.clone())).collect()));
+        // One may have been given an expiration.
+        self.sweeping.notify();
+    }
+
+    /// Queues what the store has recovered, and gives what it holds in queues that the plan lacks.
+    pub fn fill_queues(&self) -> Vec<(u64, Waiting)> {
+        let mut strays = vec![];
+        for (key, waiting) in self.store.waiting() {
+            match (self.queue(key), waiting) {
+                (Some(queue), Waiting::File(slot)) => {
+                    let record = self.store.record(slot);
+                    queue.push(Entry::new(slot, &record, 0), &record);
+                }
+                (Some(queue), Waiting::Block(block)) => queue.push_block(block),
+                (None, Waiting::File(slot)) if key == QUARANTINE => {
+                    self.quarantine.borrow_mut().push(slot);
+                    strays.push((key, Waiting::File(slot)));
+                }
+                (None, waiting) => strays.push((key, waiting)),
+            }
+        }
+        strays
+    }
+
+    pub fn start(self: &Rc<Self>) {
         let report = self.report.clone();
         self.store.observe_flushes(move |latency, bytes| {
             let report = &mut *report.borrow_mut();
@@ -113,7 +112,6 @@ impl Shard {
         for to in (0..self.outboxes.len()).filter(|to| *to != self.index) {
             self.host.spawn(Box::pin(self.clone().deliver(to)));
         }
-        Station::start_all(self)
     }
 
     #[inline]
@@ -123,13 +121,13 @@ impl Shard {
 
     /// The next FlowFile of a queue that may be worked on. It stays counted until it is released.
     #[inline]
-    pub fn pop(&self, queue: &Queue, uptime_ms: u64) -> Option<Entry> {
+    pub fn pop(&self, queue: &Rc<Queue>, uptime_ms: u64) -> Option<Entry> {
         loop {
             let entry = queue.lanes.borrow_mut().pop(uptime_ms, self.limits.queue_resident_bytes / 2)?;
             if !queue.has_expired(&entry, uptime_ms) {
                 return Some(entry);
             }
-            self.dispose(queue.index, entry, Reason::Expired);
+            self.dispose(queue, entry, Reason::Expired);
         }
     }
 
@@ -140,12 +138,12 @@ impl Shard {
     }
 
     /// Returns a FlowFile that was taken, unless reading it has shown damage.
-    pub fn put_back(&self, queue: usize, entry: Entry) {
+    pub fn put_back(&self, queue: &Rc<Queue>, entry: Entry) {
         let record = self.store.record(entry.slot);
         if record.content.is_damaged() {
             self.dispose(queue, entry, Reason::Damaged);
         } else {
-            self.queues[queue].put_back(entry, &record);
+            queue.put_back(entry, &record);
         }
     }
 

@@ -54,7 +54,7 @@ impl Shard {
     /// Reads the next block of each queue that is running low. Says whether there was any.
     async fn swap_in(&self) -> Result<bool> {
         let mut outcome = Ok(false);
-        for queue in &self.queues {
+        for queue in self.queues().iter() {
             let low = if self.is_over_budget() {
                 0
             } else {
@@ -85,10 +85,10 @@ impl Shard {
         match self.store.swap_in(block).await {
             Err(Error::Damaged(damage)) => {
                 self.store.quarantine_block(block).await?;
-                tracing::error!("{} FlowFiles of {} are quarantined: {damage}", block.count, queue.plan.name);
+                tracing::error!("{} FlowFiles of {} are quarantined: {damage}", block.count, queue.name());
                 self.engine.quarantined.fetch_add(block.count.into(), Relaxed);
                 queue.release(block.count.into(), block.content_bytes);
-                queue.producer.notify();
+                queue.tell_producer();
                 Ok(vec![])
             }
             other => other,
@@ -102,7 +102,8 @@ impl Shard {
         }
         let limit = if self.is_over_budget() { 0 } else { self.limits.queue_resident_bytes };
         let resident = |queue: &&Rc<Queue>| queue.lanes.borrow().resident_bytes();
-        let mut large: Vec<_> = self.queues.iter().filter(|queue| resident(queue) > limit).collect();
+        let queues = self.queues();
+        let mut large: Vec<_> = queues.iter().filter(|queue| resident(queue) > limit).collect();
         large.sort_by_key(resident);
         let (bytes, least) = (self.limits.block_bytes, self.limits.block_bytes / if limit == 0 { 16 } else { 1 });
         let cut = large.into_iter().rev().find_map(|queue| Some((queue, queue.lanes.borrow_mut().cut(bytes, least)?)));
@@ -137,6 +138,6 @@ impl Shard {
 
     fn land(&self, queue: &Queue, entries: impl Iterator<Item = Entry>) {
         queue.lanes.borrow_mut().land(entries.map(|entry| (entry, queue.rank(&self.store.record(entry.slot)))));
-        queue.consumer.notify();
+        queue.tell_consumer();
     }
 }

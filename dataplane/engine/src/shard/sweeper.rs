@@ -1,23 +1,25 @@
-//! Takes FlowFiles out of queues when no component will: the expired, the damaged and the orphaned.
+//! Takes FlowFiles out of queues when no component will: the expired, the damaged, the orphaned and the emptied.
 
 use super::Shard;
-use crate::queue::Entry;
-use crate::{Event, Orphans, Result, storage_key};
+use crate::queue::{Entry, Queue};
+use crate::{Event, Orphans, Result};
 use penstock_storage::{Error, QUARANTINE, Route, Slot, Transaction, Waiting, within};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Reason {
     Expired,
     Damaged,
+    /// With what provenance is to say.
+    Emptied(Rc<str>),
 }
 
 impl Shard {
     /// Disposes of a FlowFile that was taken.
-    pub fn dispose(&self, queue: usize, entry: Entry, reason: Reason) {
-        self.unwanted.borrow_mut().push((queue, entry, reason));
+    pub fn dispose(&self, queue: &Rc<Queue>, entry: Entry, reason: Reason) {
+        self.unwanted.borrow_mut().push((queue.clone(), entry, reason));
         self.sweeping.notify();
     }
 
@@ -47,68 +49,70 @@ impl Shard {
     }
 
     pub(super) async fn sweep(self: Rc<Self>) {
-        let expiring: Vec<_> = self.queues.iter().filter(|queue| queue.plan.expiration.is_some()).collect();
         let mut look_at = Duration::ZERO;
+        let expires = |queue: &Rc<Queue>| queue.plan.borrow().expiration.is_some();
         loop {
-            let any = self.sweeping.until(|| !self.unwanted.borrow().is_empty());
-            if expiring.is_empty() {
-                any.await;
-            } else {
-                within(&*self.host, look_at.saturating_sub(self.host.now()), any).await;
+            if self.unwanted.borrow().is_empty() {
+                let called = self.sweeping.next();
+                if self.queues().iter().any(expires) {
+                    within(&*self.host, look_at.saturating_sub(self.host.now()), called).await;
+                } else {
+                    called.await;
+                }
             }
             let now = self.host.now();
             if now >= look_at {
                 let uptime_ms = self.uptime_ms(now);
                 let mut found = false;
-                for queue in &expiring {
+                for queue in self.queues().iter().filter(|queue| expires(queue)) {
                     let expired = queue.lanes.borrow_mut().extract(|entry| queue.has_expired(entry, uptime_ms));
                     found |= !expired.is_empty() && queue.level().swapped.get() > 0;
-                    expired.into_iter().for_each(|entry| self.dispose(queue.index, entry, Reason::Expired));
+                    expired.into_iter().for_each(|entry| self.dispose(queue, entry, Reason::Expired));
                     self.check_paging(queue);
                 }
                 // The block that comes in next has probably expired too.
                 look_at = now + Duration::from_millis(if found { 10 } else { 1000 });
             }
-            for batch in self.unwanted.take().chunk_by(|a, b| (a.0, a.2) == (b.0, b.2)) {
-                self.remove(batch).await;
+            for batch in self.unwanted.take().chunk_by(|a, b| a.0.key == b.0.key && a.2 == b.2) {
+                self.remove(&batch[0].0, &batch.iter().map(|it| it.1).collect::<Vec<_>>(), &batch[0].2).await;
             }
         }
     }
 
-    /// They are of one queue and one reason.
-    async fn remove(&self, batch: &[(usize, Entry, Reason)]) {
-        let (queue, reason) = (&self.queues[batch[0].0], batch[0].2);
+    /// Commits the end of FlowFiles that were taken.
+    pub async fn remove(&self, queue: &Queue, batch: &[Entry], reason: &Reason) {
         let route = Rc::new(Route {
-            queue: (reason == Reason::Damaged).then_some(QUARANTINE),
+            queue: (*reason == Reason::Damaged).then_some(QUARANTINE),
             relationship: String::new(),
             target: 0,
         });
-        let mut transaction = Transaction::new(storage_key(&queue.plan.id), false);
-        for (_, entry, _) in batch {
+        let mut transaction = Transaction::new(queue.key, false);
+        for entry in batch {
             let id = self.store.record(entry.slot).id;
-            if reason == Reason::Expired {
-                transaction.fact(Event::Expire, id..id + 1, &[], "");
-            } else {
-                transaction.fact(Event::Route, id..id + 1, &[], "quarantined, because its content is damaged");
-                tracing::error!(
-                    "FlowFile {} of {} is quarantined: its content is damaged",
-                    self.uuids.format(id),
-                    queue.plan.name
-                );
-            }
+            let (event, detail) = match reason {
+                Reason::Expired => (Event::Expire, ""),
+                Reason::Emptied(detail) => (Event::Drop, &**detail),
+                Reason::Damaged => {
+                    let (uuid, name) = (self.uuids.format(id), queue.name());
+                    tracing::error!("FlowFile {uuid} of {name} is quarantined: its content is damaged");
+                    (Event::Route, "quarantined, because its content is damaged")
+                }
+            };
+            transaction.fact(event, id..id + 1, &[], detail);
             transaction.update(entry.slot, String::new(), None, &route);
         }
         self.persist(async || self.store.commit(&mut transaction, |_, _| {}).await).await;
-        if reason == Reason::Damaged {
-            self.quarantine.borrow_mut().extend(batch.iter().map(|(_, entry, _)| entry.slot));
-            self.check_paging(queue);
-        }
         let count = batch.len() as u64;
-        queue.release(count, batch.iter().map(|(_, entry, _)| entry.size).sum());
-        queue.producer.notify();
+        queue.release(count, batch.iter().map(|entry| entry.size).sum());
+        queue.tell_producer();
         match reason {
             Reason::Expired => queue.level().expired.add(count),
-            Reason::Damaged => drop(self.engine.quarantined.fetch_add(count, Relaxed)),
+            Reason::Emptied(_) => {}
+            Reason::Damaged => {
+                self.quarantine.borrow_mut().extend(batch.iter().map(|entry| entry.slot));
+                self.check_paging(queue);
+                self.engine.quarantined.fetch_add(count, Relaxed);
+            }
         }
     }
 }

@@ -22,7 +22,7 @@ pub fn amend(flow: &mut Flow, format: Format, environment: Environment<'_>) -> V
     const ROUNDS: usize = 2;
     let mut notes = vec![];
     for _ in (0..ROUNDS).filter(|_| format != Format::Native) {
-        let amendments = compile_flow(flow, format, environment).1;
+        let amendments = compile_flow(flow, format, environment, None).1;
         if amendments.is_empty() {
             break;
         }

@@ -1,24 +1,38 @@
 //! Finding the type of a processor or a service, and configuring it.
 
+use super::parts::{self, Part};
 use super::{Amendment, Compiler, alternatives};
 use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
-use crate::parameters::ciphertext;
+use crate::parameters::{ciphertext, references};
+use crate::problem::Report;
 use crate::{Kind, Scope, did_you_mean};
-use penstock_api::{Configured, Entry, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings};
+use penstock_api::{Configured, Entry, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings, Spec};
 use std::sync::Arc;
 
 impl<'a> Compiler<'a> {
-    /// Reports what is wrong with it. `None` if there is no such type.
+    /// Reports what is wrong with it. `None` if there is no such type. For a service, `service` is whether it is enabled.
     pub(super) fn configure(
         &mut self,
         scope: &'a Scope<'a>,
         identity: &Identity,
         extension: &Extension,
-        is_service: bool,
+        service: Option<bool>,
     ) -> Option<(&'static Entry, Configured)> {
-        let owner = path(&scope.path, &identity.name);
-        let entry = self.find(&owner, extension, is_service)?;
-        let configured = entry.configure(&identity.id, self.settings(scope, extension));
+        let (owner, outer) = (path(&scope.path, &identity.name), self.report.turn_to(Some(&identity.id)));
+        let made = self.find(&owner, extension, service.is_some()).map(|entry| {
+            let (settings, services) = self.settings(scope, &owner, extension, entry.spec);
+            let fingerprint = parts::fingerprint(extension, &settings, (services, service));
+            let kept = self.earlier.and_then(|earlier| earlier.reusable(&identity.id, fingerprint));
+            let configured = kept.unwrap_or_else(|| entry.configure(&identity.id, settings));
+            self.report_findings(&owner, identity, extension, &configured);
+            self.parts.0.insert(identity.id.to_string(), Part { fingerprint, configured: configured.clone() });
+            (entry, configured)
+        });
+        self.report.turn_to(outer.as_deref());
+        made
+    }
+
+    fn report_findings(&mut self, owner: &str, identity: &Identity, extension: &Extension, configured: &Configured) {
         let property_of = |finding: &Finding| {
             extension.properties.iter().find(|property| Some(&property.name.value) == finding.property.as_ref())
         };
@@ -32,21 +46,20 @@ impl<'a> Compiler<'a> {
         };
         for problem in &configured.problems {
             let (at, message) = locate(problem);
-            self.report.problem(&owner, kind(problem.fault.kind), at, message);
+            self.report.problem(owner, kind(problem.fault.kind), at, message);
             let passed_over = property_of(problem).filter(|it| is_unknown(problem) || it.value == Some("".into()));
             if let Some(property) = passed_over.filter(|_| self.is_minifi_cpp) {
                 self.amendments.push((identity.id.to_string(), Amendment::Unset(property.name.to_string())));
             }
         }
-        configured.notes.iter().map(locate).for_each(|(at, message)| self.report.note(&owner, at, message));
+        configured.notes.iter().map(locate).for_each(|(at, message)| self.report.note(owner, at, message));
         if extension.bulletin_level != BulletinLevel::default() {
             let message = format!(
                 "the bulletin level `{}` has no effect: warnings and errors are kept",
                 extension.bulletin_level.word()
             );
-            self.report.note(&owner, identity.name.at, message);
+            self.report.note(owner, identity.name.at, message);
         }
-        Some((entry, configured))
     }
 
     /// Makes a service on first use. The fault is what those who use it are told.
@@ -61,7 +74,7 @@ impl<'a> Compiler<'a> {
         self.services.insert(id, Err(Fault::invalid(format_args!("the service `{name}` depends on itself"))));
         let holds = |scope: &&Scope<'_>| scope.group.services.iter().any(|other| std::ptr::eq(other, service));
         let scope = self.scopes.iter().find(holds).expect("a service is in a group");
-        let made = match self.configure(scope, &service.identity, &service.extension, true) {
+        let made = match self.configure(scope, &service.identity, &service.extension, Some(true)) {
             Some((_, Configured { made: Some(Made::Service(interfaces)), .. })) => Ok(interfaces),
             failed => {
                 // With no problem of its own, it lacks a parameter's value.
@@ -99,28 +112,62 @@ impl<'a> Compiler<'a> {
         None
     }
 
-    fn settings(&mut self, scope: &'a Scope<'a>, extension: &Extension) -> Settings {
-        let mut properties = vec![];
+    /// With the fingerprints of the services that it names.
+    fn settings(
+        &mut self,
+        scope: &'a Scope<'a>,
+        owner: &str,
+        extension: &Extension,
+        spec: &Spec,
+    ) -> (Settings, Vec<Option<u64>>) {
+        let (mut properties, mut services) = (vec![], vec![]);
+        let secret_in = |text: &str| references(text).find(|name| scope.lookup.is_sensitive(name)).map(str::to_owned);
+        let refuse = |report: &Report, setting: &str, parameter: &str, at| {
+            let cause = "is sensitive, so only a sensitive property may use it; any other could show it";
+            report.invalid(owner, at, format!("`{setting}`: the parameter `{parameter}` {cause}"));
+        };
+        if let Some((data, secret)) = extension.annotation_data.as_ref().and_then(|it| Some((it, secret_in(it)?))) {
+            refuse(&self.report, "annotation-data", &secret, data.at);
+        }
         for property in &extension.properties {
             let raw = property.value.as_ref().map(|value| value.value.clone());
             let substituted = raw.as_ref().map(|raw| scope.lookup.substitute(raw)).transpose();
             let text = substituted.clone().ok().flatten().flatten();
-            let service = text.as_ref().and_then(|text| scope.service(text)).map(|service| self.service(service));
-            // The scopes have reported these.
-            let is_broken = substituted.is_err() || raw.as_ref().is_some_and(|raw| ciphertext(raw).is_some());
-            properties.push(Setting { name: property.name.value.clone(), raw, text, service, is_broken });
+            let named = text.as_ref().and_then(|text| scope.service(text));
+            let service = named.map(|service| self.service(service));
+            services
+                .extend(named.map(|service| self.parts.fingerprint(&service.identity.id).filter(|_| service.enabled)));
+            let secret = raw.as_deref().and_then(secret_in);
+            let is_inert = spec.property(&property.name).is_none() && !spec.is_dynamic(&property.name);
+            let exposed = secret.as_ref().filter(|_| !spec.takes_secret(&property.name) && !is_inert);
+            exposed.inspect(|secret| refuse(&self.report, &property.name, secret, property.name.at));
+            // The scopes have reported the others.
+            let is_broken =
+                exposed.is_some() || substituted.is_err() || raw.as_ref().is_some_and(|raw| ciphertext(raw).is_some());
+            let is_secret = secret.is_some() || extension.is_secret(&property.name, Some(spec));
+            properties.push(Setting { name: property.name.value.clone(), raw, text, service, is_broken, is_secret });
         }
         let has_references =
             properties.iter().any(|setting| setting.raw.as_ref().is_some_and(|raw| raw.contains("#{")))
                 || extension.annotation_data.is_some();
-        let parameters = scope.lookup.parameters().filter(|_| has_references);
-        Settings {
+        // In an expression, a parameter's value can refer to others, which must not be a way to a secret.
+        let named: Vec<&str> = properties
+            .iter()
+            .filter(|it| !it.is_broken)
+            .flat_map(|it| &it.raw)
+            .flat_map(|raw| references(raw))
+            .collect();
+        let is_given = |name: &str| has_references && (!scope.lookup.is_sensitive(name) || named.contains(&name));
+        let parameters = scope.lookup.parameters().filter(|parameter| is_given(parameter.0));
+        let parameters = Arc::new(parameters.map(|(name, value)| (name.into(), value.map(Into::into))).collect());
+        let settings = Settings {
             properties,
             annotation: extension.annotation_data.as_ref().map(|data| data.value.clone()),
-            parameters: Arc::new(parameters.map(|(name, value)| (name.into(), value.map(Into::into))).collect()),
+            parameters,
             variables: Arc::new(scope.lookup.variables().clone()),
             is_imported: self.is_imported,
-        }
+        };
+        (settings, services)
     }
 }
 

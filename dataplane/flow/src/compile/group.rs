@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::model::{ExecutionEngine, FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
 use crate::{Kind, Scope};
-use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement};
+use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement, storage_key};
 use penstock_remote::site_to_site::Direction;
 
 impl<'a> Compiler<'a> {
@@ -20,7 +20,16 @@ impl<'a> Compiler<'a> {
             // It reports its own problems.
             let _ = self.service(service);
         }
-        group.processors.iter().for_each(|processor| self.add_processor(scope, processor));
+        for service in group.services.iter().filter(|service| !service.enabled) {
+            if self.is_live {
+                self.configure(scope, &service.identity, &service.extension, Some(false));
+            }
+        }
+        for processor in &group.processors {
+            self.report.turn_to(Some(&processor.identity.id));
+            self.add_processor(scope, processor);
+        }
+        self.report.turn_to(None);
         group
             .funnels
             .iter()
@@ -36,6 +45,7 @@ impl<'a> Compiler<'a> {
             Direction::Input => ("InputPort", entrance(scope)),
             Direction::Output => ("OutputPort", exit(scope)),
         };
+        let fingerprint = storage_key(&format!("{gate:?}"));
         let behaviour = match gate {
             Some(gate) => Behaviour {
                 placement: Placement::OneShard,
@@ -44,6 +54,7 @@ impl<'a> Compiler<'a> {
             None => Behaviour::new(|| Ok(Instance::relay())),
         };
         self.add_relay(scope, &port.identity, type_name, port.enabled.then_some(behaviour));
+        self.plan.components[self.places[port.identity.id.as_str()]].fingerprint = fingerprint;
     }
 
     /// One that leads nowhere does not run, so FlowFiles wait before it, as they do in NiFi.

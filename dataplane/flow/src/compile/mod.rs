@@ -5,10 +5,12 @@ mod amend;
 mod connections;
 mod extension;
 mod group;
+mod parts;
 mod processor;
 mod remote;
 
 pub use amend::amend;
+pub use parts::Parts;
 
 use crate::model::{Flow, Text};
 use crate::problem::Report;
@@ -28,6 +30,7 @@ pub struct Environment<'a> {
     pub key: Option<&'a str>,
 }
 
+#[derive(Default)]
 pub struct Compiled {
     /// `None` if there is any problem.
     pub plan: Option<Plan>,
@@ -35,31 +38,58 @@ pub struct Compiled {
     pub problems: Vec<Problem>,
     /// What was accepted but has no effect here.
     pub notes: Vec<Problem>,
+    /// The flow that the plan is made from, decrypted and amended.
+    pub flow: Option<Flow>,
+    pub parts: Parts,
+}
+
+/// A flow that may be unfinished, as one is while it is edited.
+pub struct Built {
+    /// Components that have problems do not run in it. It must not run at all if a problem has no [`Problem::id`].
+    pub plan: Plan,
+    pub problems: Vec<Problem>,
+    pub notes: Vec<Problem>,
+    pub parts: Parts,
 }
 
 /// Reads a flow file of any format, and reports every problem at once.
 pub fn compile(bytes: &[u8], environment: Environment<'_>) -> Compiled {
     let reading = read(bytes);
-    let (mut problems, mut notes, mut plan) = (reading.problems, reading.notes, None);
+    let mut compiled = Compiled { problems: reading.problems, notes: reading.notes, ..Compiled::default() };
     if let Some((mut flow, format)) = reading.flow.zip(reading.format) {
-        problems.extend(environment.key.map(|key| decrypt(&mut flow, key)).unwrap_or_default());
-        notes.extend(amend(&mut flow, format, environment));
-        let compiled = compile_flow(&flow, format, environment).0;
-        problems.extend(compiled.problems);
-        notes.extend(compiled.notes);
-        plan = compiled.plan.filter(|_| problems.is_empty()).map(|plan| Plan { source: bytes.to_vec(), ..plan });
+        compiled.problems.extend(environment.key.map(|key| decrypt(&mut flow, key)).unwrap_or_default());
+        compiled.notes.extend(amend(&mut flow, format, environment));
+        let built = compile_flow(&flow, format, environment, None).0;
+        compiled.problems.extend(built.problems);
+        compiled.notes.extend(built.notes);
+        if compiled.problems.is_empty() {
+            (compiled.plan, compiled.flow, compiled.parts) = (Some(built.plan), Some(flow), built.parts);
+        }
     }
-    problems.sort_by_key(|problem| problem.at);
-    notes.sort_by_key(|note| note.at);
-    Compiled { plan, problems, notes }
+    compiled.problems.sort_by_key(|problem| problem.at);
+    compiled.notes.sort_by_key(|note| note.at);
+    compiled
 }
 
-fn compile_flow(flow: &Flow, format: Format, environment: Environment<'_>) -> (Compiled, Vec<(String, Amendment)>) {
+/// Compiles the next version of a running flow, with NiFi's patience for stale settings.
+pub fn build(flow: &Flow, environment: Environment<'_>, earlier: &Parts) -> Built {
+    compile_flow(flow, Format::Native, environment, Some(earlier)).0
+}
+
+fn compile_flow(
+    flow: &Flow,
+    format: Format,
+    environment: Environment<'_>,
+    earlier: Option<&Parts>,
+) -> (Built, Vec<(String, Amendment)>) {
     let (scopes, mut problems) = scopes(flow, environment.overrides);
     let mut compiler = Compiler {
         registry: environment.registry,
-        is_imported: format != Format::Native,
+        is_imported: format != Format::Native || earlier.is_some(),
         is_minifi_cpp: format.is_minifi_cpp(),
+        is_live: earlier.is_some(),
+        earlier,
+        parts: Parts::default(),
         amendments: vec![],
         scopes: &scopes,
         report: Report::default(),
@@ -76,7 +106,11 @@ fn compile_flow(flow: &Flow, format: Format, environment: Environment<'_>) -> (C
     scopes.iter().for_each(|scope| compiler.add_connections(scope));
     let (found, notes) = compiler.report.finish();
     problems.extend(found);
-    (Compiled { plan: problems.is_empty().then_some(compiler.plan), problems, notes }, compiler.amendments)
+    let mut plan = compiler.plan;
+    for place in problems.iter().filter_map(|problem| compiler.places.get(problem.id.as_deref()?)) {
+        plan.components[*place].behaviour = None;
+    }
+    (Built { plan, problems, notes, parts: compiler.parts }, compiler.amendments)
 }
 
 struct Compiler<'a> {
@@ -84,6 +118,10 @@ struct Compiler<'a> {
     /// NiFi keeps stale settings in its files, which in YAML would be slips of the pen.
     is_imported: bool,
     is_minifi_cpp: bool,
+    /// Disabled services are checked too, since someone may be about to enable them.
+    is_live: bool,
+    earlier: Option<&'a Parts>,
+    parts: Parts,
     /// What would mend some of the problems, with the id of its processor.
     amendments: Vec<(String, Amendment)>,
     scopes: &'a [Scope<'a>],

@@ -5,7 +5,7 @@ use crate::cron::Cron;
 use crate::model::{self, Processor, Text, path};
 use crate::{Scope, did_you_mean};
 use penstock_api::{Input, Made};
-use penstock_engine::{Backoff, ComponentPlan, Relationship, Retry, Schedule};
+use penstock_engine::{Backoff, ComponentPlan, Relationship, Retry, Schedule, storage_key};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ impl<'a> Compiler<'a> {
         plan.type_name = processor.extension.short_type().into();
         // As in NiFi, one that is disabled need not be valid.
         let configured =
-            processor.enabled.then(|| self.configure(scope, identity, &processor.extension, false)).flatten();
+            processor.enabled.then(|| self.configure(scope, identity, &processor.extension, None)).flatten();
         if let Some((entry, configured)) = configured {
             self.check_input(&owner, processor, entry.spec.input, &links);
             if let Some(relationships) = configured.relationships {
@@ -36,6 +36,10 @@ impl<'a> Compiler<'a> {
             // It is only a hint, and batches need none.
             self.setting::<Duration>(scope, &owner, "run-duration", &processor.run_duration);
             plan.retry = processor.retry.as_ref().map(|retry| self.retry(scope, &plan, retry)).unwrap_or_default();
+            let (model::Schedule::Timer(when) | model::Schedule::Cron { expression: when, .. }) = &processor.schedule;
+            let schedule = (&processor.schedule, scope.lookup.substitute(when).ok());
+            let limits = (plan.concurrent_tasks, plan.penalty, plan.yield_duration, &plan.retry);
+            plan.fingerprint = storage_key(&format!("{:?}", (self.parts.fingerprint(&identity.id), schedule, limits)));
         }
         self.add(&identity.id, plan);
     }

@@ -2,10 +2,10 @@
 
 use super::importer::{Importer, finish, note};
 use crate::document::{Fields, Node};
-use crate::model::{Parameter, ParameterContext, Text};
+use crate::model::{Parameter, ParameterContext, Provider, Text};
 
-pub fn read(importer: &Importer, nodes: &[&Node]) -> Vec<ParameterContext> {
-    nodes.iter().map(|node| context(importer, Fields::new(node, "", importer.report))).collect()
+pub fn read(importer: &Importer, nodes: &[&Node], providers: &[&Node]) -> Vec<ParameterContext> {
+    nodes.iter().map(|node| context(importer, Fields::new(node, "", importer.report), providers)).collect()
 }
 
 impl Importer<'_> {
@@ -15,12 +15,14 @@ impl Importer<'_> {
     }
 }
 
-fn context(importer: &Importer, mut fields: Fields) -> ParameterContext {
+fn context(importer: &Importer, mut fields: Fields, providers: &[&Node]) -> ParameterContext {
     let name = fields.required("name");
     fields.component = name.to_string();
     let inherits = fields.texts("inheritedParameterContexts|inheritedParameterContextId|Inherited Parameter Contexts");
     let listed = fields.each("parameters|parameter|Parameters");
     let context = ParameterContext {
+        id: None,
+        provider: provider(&mut fields, providers),
         name,
         description: fields.filled("description|comments"),
         inherits: inherits.into_iter().map(|parent| importer.context_name(parent)).collect(),
@@ -30,10 +32,22 @@ fn context(importer: &Importer, mut fields: Fields) -> ParameterContext {
     for Parameter { name, .. } in context.parameters.iter().filter(|parameter| !names.insert(parameter.name.as_str())) {
         fields.invalid(name.at, format!("two parameters are named `{name}`"));
     }
-    note(&mut fields, "parameterProvider|parameterProviderId", "supply its parameters with --param");
     fields.skip("identifier|instanceIdentifier|id|position|parameterGroupName|synchronized|isSynchronized");
     finish(fields);
     context
+}
+
+fn provider(fields: &mut Fields, providers: &[&Node]) -> Option<Provider> {
+    const KEYS: &str = "parameterProvider|parameterProviderId";
+    let id = fields.filled(KEYS)?;
+    let text = |node: &Node, key| node.get(key).and_then(Node::as_str).unwrap_or_default().to_owned();
+    let is_meant = |node: &&&Node| ["identifier", "instanceIdentifier", "id"].iter().any(|key| text(node, key) == *id);
+    let class = providers.iter().find(is_meant).map(|node| text(node, "type") + &text(node, "class"));
+    if class.is_some_and(|class| class.ends_with(".EnvironmentVariableParameterProvider")) {
+        return Some(Provider::Environment);
+    }
+    note(fields, KEYS, "supply its parameters with --param, or give the context a `provider`");
+    None
 }
 
 fn parameter(mut fields: Fields) -> Parameter {

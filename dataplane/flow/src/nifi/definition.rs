@@ -23,12 +23,14 @@ pub struct NifiType {
 /// The definition's JSON, and whatever NiFi cannot be told. Ids stay as they are, and the values of sensitive
 /// parameters are left out. A type that `nifi_type` does not know keeps its own class and bundle, if it has them.
 pub fn write_definition(flow: &Flow, nifi_type: &dyn Fn(&str) -> Option<NifiType>) -> (String, Vec<Problem>) {
+    let mut shared = flow.clone();
+    crate::element::share_parameters(&mut shared.root, None, &mut shared.contexts);
+    let flow = &shared;
     let scopes = scopes(flow, &[]).0;
     let mut writer = Writer {
         flow,
         nifi_type,
         scopes: scopes.iter().map(|scope| (scope.group as *const Group, scope)).collect(),
-        contexts: flow.contexts.iter().map(|c| (c.name.to_string(), context(c))).collect(),
         placed: 0,
         report: Report::default(),
     };
@@ -39,7 +41,7 @@ pub fn write_definition(flow: &Flow, nifi_type: &dyn Fn(&str) -> Option<NifiType
     let definition = json!({
         "flowContents": contents,
         "externalControllerServices": external,
-        "parameterContexts": writer.contexts,
+        "parameterContexts": Map::from_iter(flow.contexts.iter().map(|it| (it.name.to_string(), context(it)))),
         "parameterProviders": {},
         "flowEncodingVersion": "1.0",
     });
@@ -50,7 +52,6 @@ struct Writer<'w> {
     flow: &'w Flow,
     nifi_type: &'w dyn Fn(&str) -> Option<NifiType>,
     scopes: HashMap<*const Group, &'w Scope<'w>>,
-    contexts: Map<String, Value>,
     /// How many components of the current group were given a position for lack of their own.
     placed: i32,
     report: Report,
@@ -60,7 +61,8 @@ impl Writer<'_> {
     fn group(&mut self, group: &Group, parent: Option<&Group>, outer_context: Option<&str>) -> Value {
         let scope = self.scopes[&(group as *const Group)];
         let identity = self.identity(&group.identity, parent.map(|parent| &parent.identity), "PROCESS_GROUP");
-        let context = self.context_of(group, outer_context);
+        // NiFi's groups inherit no context.
+        let context = group.context.as_deref().or(outer_context);
         if let Some((name, _)) = group.variables.first() {
             self.report.problem(
                 &scope.path,
@@ -90,7 +92,7 @@ impl Writer<'_> {
             "inputPorts": list(&group.input_ports, |port| self.port(scope, port, "INPUT_PORT")),
             "processors": list(&group.processors, |processor| self.processor(scope, processor)),
             "funnels": list(&group.funnels, |funnel| self.identity(funnel, owner, "FUNNEL")),
-            "processGroups": list(&group.groups, |child| self.group(child, Some(group), context.as_deref())),
+            "processGroups": list(&group.groups, |child| self.group(child, Some(group), context)),
             "remoteProcessGroups": list(&group.remote_groups, |remote| self.remote_group(scope, remote)),
             "outputPorts": list(&group.output_ports, |port| self.port(scope, port, "OUTPUT_PORT")),
             "controllerServices": list(&group.services, |service| self.service(scope, service)),
@@ -99,26 +101,6 @@ impl Writer<'_> {
         });
         self.placed = outer_placed;
         join([identity, settings, contents])
-    }
-
-    /// NiFi's groups have no parameters of their own and inherit none, so both become named contexts.
-    fn context_of(&mut self, group: &Group, outer: Option<&str>) -> Option<String> {
-        let base = group.context.as_deref().or(outer);
-        if group.parameters.is_empty() {
-            return base.map(str::to_owned);
-        }
-        let mut name = format!("{} parameters", group.identity.name);
-        while self.contexts.contains_key(&name) {
-            name.push('_');
-        }
-        let own = ParameterContext {
-            name: name.as_str().into(),
-            description: None,
-            inherits: base.map(Text::from).into_iter().collect(),
-            parameters: group.parameters.clone(),
-        };
-        self.contexts.insert(name.clone(), context(&own));
-        Some(name)
     }
 
     fn identity(&mut self, identity: &Identity, owner: Option<&Identity>, kind: &str) -> Value {
@@ -151,8 +133,12 @@ impl Writer<'_> {
                 scope.service(&reference).map(|service| &service.identity.id).or(external)
             });
             let name = known.as_ref().and_then(|known| known.keys.get(name.as_str())).unwrap_or(&name.value);
+            let mut descriptor = json!({ "name": name, "displayName": name });
             if service.is_some() {
-                let descriptor = json!({ "name": name, "displayName": name, "identifiesControllerService": true });
+                descriptor["identifiesControllerService"] = true.into();
+                descriptors.insert(name.to_string(), descriptor);
+            } else if extension.sensitive.iter().any(|listed| listed.value == *name) {
+                (descriptor["sensitive"], descriptor["dynamic"]) = (true.into(), true.into());
                 descriptors.insert(name.to_string(), descriptor);
             }
             properties.insert(name.to_string(), json!(service.or(value.as_ref()).map(Text::as_str)));
@@ -374,7 +360,7 @@ fn context(context: &ParameterContext) -> Value {
 fn label(label: &Label, group_id: &str, index: usize) -> Value {
     let size = label.size.unwrap_or(Point { x: 240, y: 80 });
     json!({
-        "identifier": format!("{group_id}/label/{index}"),
+        "identifier": label.id.as_ref().map_or_else(|| crate::element::label_id(group_id, index), Text::to_string),
         "componentType": "LABEL",
         "groupIdentifier": group_id,
         "label": *label.text,

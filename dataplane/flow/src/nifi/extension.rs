@@ -87,8 +87,12 @@ impl<'a> Importer<'a> {
             }
             properties.push(Property { name, value: Some(value) });
         }
+        let mut sensitive = fields.texts("sensitiveDynamicPropertyNames");
         for (name, descriptor) in pairs(fields, "propertyDescriptors|descriptors", "descriptor", self.is_xml()) {
             let is = |key| descriptor.get(key).and_then(Node::as_str).is_some_and(|v| !["", "false"].contains(&v));
+            if is("sensitive") && is("dynamic") && !sensitive.contains(&name) {
+                sensitive.push(name.clone());
+            }
             match properties.iter().find(|property| property.name == name) {
                 Some(property) if is("identifiesControllerService") => {
                     self.service_references.extend(property.value.iter().map(Text::to_string));
@@ -107,12 +111,13 @@ impl<'a> Importer<'a> {
         }
         fields.skip(
             "persistsState|restricted|deprecated|extensionMissing|multipleVersionsAvailable|customUiUrl|\
-             supportsSensitiveDynamicProperties|sensitiveDynamicPropertyNames",
+             supportsSensitiveDynamicProperties",
         );
         Extension {
             type_name: fields.required(if self.is_minifi() { "class|type" } else { "type|class" }),
             bundle: fields.node("bundle").filter(|node| !node.is_blank()).map(bundle),
             properties,
+            sensitive,
             annotation_data: fields.filled("annotationData|annotation data"),
             bulletin_level: fields.choice("bulletinLevel|bulletin level").unwrap_or_default(),
         }

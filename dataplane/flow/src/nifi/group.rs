@@ -116,6 +116,7 @@ fn label(node: &Node) -> Label {
     let size = node.get("size").unwrap_or(node);
     let number = |key| size.get(key).and_then(Node::as_str);
     Label {
+        id: None,
         text: node.get("label").or(node.get("value")).and_then(Node::text).unwrap_or_else(|| Text::new("", node.at)),
         position: node.get("position").and_then(point),
         size: number("width").zip(number("height")).and_then(|(width, height)| Point::parse(width, height)),

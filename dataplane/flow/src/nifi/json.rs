@@ -36,11 +36,11 @@ pub fn read_json(file: &Node, report: &Report) -> Option<(Flow, Format)> {
         minifi_cpp::translate(&mut flow.root, "", report);
     }
     if let Some(mut fields) = fields {
-        let listed: Vec<&Node> = match fields.node("parameterContexts") {
-            Some(Node { value: Value::Map(by_name), .. }) => by_name.iter().map(|(_, node)| node).collect(),
+        let [listed, providers] = ["parameterContexts", "parameterProviders"].map(|key| match fields.node(key) {
+            Some(Node { value: Value::Map(by_name), .. }) => by_name.iter().map(|(_, node)| node).collect::<Vec<_>>(),
             list => list.iter().flat_map(|list| list.items()).collect(),
-        };
-        flow.contexts = contexts::read(&importer, &listed);
+        });
+        flow.contexts = contexts::read(&importer, &listed, &providers);
         importer.list_external(&mut fields, "externalControllerServices");
         let tasks = fields.each("reportingTasks");
         refuse_reporting_tasks(&fields, tasks);
@@ -53,7 +53,8 @@ pub fn read_json(file: &Node, report: &Report) -> Option<(Flow, Format)> {
 
 /// Ends the outer layer, which is the same in `flow.xml`.
 pub(super) fn instance_settings(mut fields: Fields) {
-    note(&mut fields, "parameterProviders", "supply their parameters with --param");
+    // Each context that has one says what becomes of it.
+    fields.skip("parameterProviders");
     note(&mut fields, "flowAnalysisRules", "flows are not checked against such rules");
     note(&mut fields, "registries|templates", "they are not part of the running flow");
     note(

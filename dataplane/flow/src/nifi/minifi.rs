@@ -31,7 +31,7 @@ pub fn read_minifi(file: &Node, report: &Report) -> Option<(Flow, Format)> {
     if format == Format::MinifiCpp {
         minifi_cpp::translate(&mut root, "", report);
     }
-    let contexts = contexts::read(&importer, &fields.each("Parameter Contexts"));
+    let contexts = contexts::read(&importer, &fields.each("Parameter Contexts"), &[]);
     agent_settings(fields);
     let mut flow = Flow { root, contexts, ..Flow::default() };
     binding::bind(&importer, &mut flow);

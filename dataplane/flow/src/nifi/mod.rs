@@ -16,10 +16,12 @@ mod later_relationships;
 mod minifi;
 mod minifi_cpp;
 mod ports;
+mod types;
 mod xml;
 
 pub use decrypt::decrypt;
 pub use definition::{NifiType, write_definition};
 pub(crate) use json::read_json;
 pub(crate) use minifi::read_minifi;
+pub use types::nifi_type;
 pub(crate) use xml::read_xml;

@@ -48,6 +48,7 @@ fn instance<'a>(importer: &mut Importer<'a>, mut fields: Fields<'a>, root: &'a N
     let mut children = |key| fields.entries(key).iter().map(|(_, node)| node).collect::<Vec<_>>();
     let (listed, tasks, services) =
         (children("parameterContexts"), children("reportingTasks"), children("controllerServices"));
+    let providers = children("parameterProviders");
     let text = |node: &Node, key| Some(node.get(key)?.as_str()?.to_owned());
     importer.context_names = listed.iter().filter_map(|node| text(node, "id").zip(text(node, "name"))).collect();
     let mut root = importer.root(root);
@@ -60,5 +61,5 @@ fn instance<'a>(importer: &mut Importer<'a>, mut fields: Fields<'a>, root: &'a N
     }
     refuse_reporting_tasks(&fields, tasks);
     instance_settings(fields);
-    Flow { root, contexts: contexts::read(importer, &listed), ..Flow::default() }
+    Flow { root, contexts: contexts::read(importer, &listed, &providers), ..Flow::default() }
 }

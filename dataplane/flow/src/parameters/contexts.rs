@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::syntax::{Piece, pieces};
 use super::{Lookup, ParameterError, Resolved, ciphertext};
 use crate::did_you_mean;
-use crate::model::{Flow, Group, Parameter, ParameterContext, Place, Text};
+use crate::model::{Flow, Group, Parameter, ParameterContext, Place, Provider, Text};
 use crate::problem::Report;
 
 pub struct Contexts<'a> {
@@ -41,16 +41,19 @@ impl<'a> Contexts<'a> {
         if let Some(name) = lineage.last().and_then(|group| group.context.as_ref()) {
             self.check_exists(name, component);
         }
-        let mut visible: Vec<&Parameter> = Vec::new();
+        let mut visible: Vec<(&Parameter, Option<&Provider>)> = Vec::new();
         for group in lineage.iter().rev() {
-            visible.extend(&group.parameters);
+            visible.extend(group.parameters.iter().map(|parameter| (parameter, None)));
             if let Some(name) = &group.context {
-                visible.extend(self.ancestry(std::slice::from_ref(name)).iter().flat_map(|c| &c.parameters));
+                for context in self.ancestry(std::slice::from_ref(name)) {
+                    visible.extend(context.parameters.iter().map(|parameter| (parameter, context.provider.as_ref())));
+                }
                 break;
             }
         }
         // Collecting keeps the last of each name, so the nearest must come last.
-        let direct: BTreeMap<_, _> = visible.iter().rev().map(|p| (p.name.value.clone(), self.resolve(p))).collect();
+        let direct: BTreeMap<_, _> =
+            visible.iter().rev().map(|(p, provider)| (p.name.value.clone(), self.resolve(p, *provider))).collect();
         let parameters = direct.iter().map(|(name, p)| (name.clone(), self.follow_alias(name, p, &direct).clone()));
         let variables = lineage.iter().flat_map(|group| &group.variables).map(|(name, value)| {
             (name.to_string(), self.overrides.get(name.as_str()).copied().unwrap_or(value).to_owned())
@@ -58,11 +61,14 @@ impl<'a> Contexts<'a> {
         Lookup { parameters: parameters.collect(), variables: variables.collect() }
     }
 
-    fn resolve(&self, parameter: &Parameter) -> Resolved {
+    fn resolve(&self, parameter: &Parameter, provider: Option<&Provider>) -> Resolved {
         let name = parameter.name.to_string();
         let value = match (self.overrides.get(name.as_str()), parameter.value.as_deref()) {
             (Some(value), _) => Ok(Some((*value).to_owned())),
             (None, Some(value)) if ciphertext(value).is_some() => Err(ParameterError::Encrypted { name }),
+            (None, None) if let Some(provider) = provider => {
+                provider.fetch(&name).map(Some).map_err(|cause| ParameterError::Unprovided { name, cause })
+            }
             (None, None) if parameter.sensitive || parameter.required => Err(ParameterError::Unsupplied { name }),
             (None, value) => Ok(value.map(str::to_owned)),
         };

@@ -1,6 +1,7 @@
 //! Parameters and variables as one group sees them, and NiFi's `#{name}` syntax.
 
 mod contexts;
+mod provider;
 mod syntax;
 
 use std::collections::BTreeMap;
@@ -8,7 +9,7 @@ use std::collections::BTreeMap;
 pub(crate) use contexts::Contexts;
 use syntax::Piece;
 pub(crate) use syntax::escape;
-pub use syntax::references;
+pub use syntax::{is_only_a_reference, references};
 
 use crate::{Kind, did_you_mean};
 
@@ -27,6 +28,8 @@ pub enum ParameterError {
     Unsupplied { name: String },
     #[error("the parameter `{name}` is encrypted; supply NiFi's sensitive properties key, or --param '{name}=VALUE'")]
     Encrypted { name: String },
+    #[error("the provider has no value for the parameter `{name}`: {cause}")]
+    Unprovided { name: String, cause: String },
 }
 
 impl Lookup {
@@ -74,7 +77,7 @@ impl ParameterError {
     pub fn kind(&self) -> Kind {
         match self {
             Self::Undefined { .. } => Kind::Invalid,
-            Self::Unsupplied { .. } | Self::Encrypted { .. } => Kind::Environment,
+            Self::Unsupplied { .. } | Self::Encrypted { .. } | Self::Unprovided { .. } => Kind::Environment,
         }
     }
 }

@@ -8,6 +8,10 @@ pub fn references(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+pub fn is_only_a_reference(text: &str) -> bool {
+    matches!(pieces(text)[..], [Piece::Reference(_)])
+}
+
 /// Text that substitution turns back into `text`.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();

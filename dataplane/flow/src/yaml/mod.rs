@@ -7,7 +7,7 @@ mod routes;
 mod write;
 
 pub(crate) use read::read;
-pub use write::write;
+pub use write::{settings_of, write};
 
 /// The route that auto-terminates a relationship.
 const DROP: &str = "drop";

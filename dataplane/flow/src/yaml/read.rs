@@ -125,6 +125,8 @@ fn section<'a, T>(parent: &mut Fields<'a>, key: &'static str, read: impl FnOnce(
 fn context((name, node): &Entry, report: &Report) -> ParameterContext {
     let mut fields = Fields::new(node, name, report);
     let context = ParameterContext {
+        id: fields.filled("id"),
+        provider: provider(&mut fields),
         name: name.clone(),
         description: fields.filled("description"),
         inherits: fields.texts("inherits"),
@@ -132,6 +134,19 @@ fn context((name, node): &Entry, report: &Report) -> ParameterContext {
     };
     fields.refuse_unknown();
     context
+}
+
+fn provider(fields: &mut Fields) -> Option<Provider> {
+    match (fields.filled("provider"), fields.filled("directory")) {
+        (None, None) => None,
+        (Some(word), None) if word == "environment" => Some(Provider::Environment),
+        (Some(word), Some(directory)) if word == "files" => Some(Provider::Files(directory)),
+        (word, directory) => {
+            let at = word.or(directory).map_or(fields.at, |text| text.at);
+            fields.invalid(at, "`provider` is `environment`, or `files` with a `directory`");
+            None
+        }
+    }
 }
 
 fn parameters<'a>(parent: &mut Fields<'a>) -> Vec<Parameter> {
@@ -174,6 +189,7 @@ fn extension(fields: &mut Fields) -> Extension {
         properties: properties
             .map(|(name, node)| Property { name: name.clone(), value: fields.scalar(name, node) })
             .collect(),
+        sensitive: fields.texts("sensitive"),
         type_name: fields.required("type"),
         bundle: bundle(fields),
         annotation_data: fields.filled("annotation-data"),
@@ -289,6 +305,7 @@ fn remote_port(fields: &mut Fields, _: &Text, identity: Identity) -> RemotePort 
 
 fn label(mut fields: Fields) -> Label {
     let label = Label {
+        id: fields.filled("id"),
         text: fields.text("text").unwrap_or_default(),
         position: point(&mut fields, "position"),
         size: point(&mut fields, "size"),

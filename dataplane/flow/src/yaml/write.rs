@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::Keys;
 use super::{DROP, connection_id, emit};
+use crate::Element;
 use crate::model::*;
 
 /// The same flow always gives the same text, and a flow that was read without problems reads back equal.
@@ -23,7 +24,38 @@ pub fn write(flow: &Flow) -> String {
     emit::document(&out.0)
 }
 
-fn group(out: &mut Out, group: &Group, here: &str, inherited: &QueueLimits, keys: &Keys) {
+/// An element's own settings, without the elements in it.
+pub fn settings_of(element: Element<'_>) -> Map<String, Value> {
+    let mut out = Out::default();
+    out.changed("name", element.name(), "");
+    if let Some(identity) = element.identity() {
+        out.text("comments", &identity.comments);
+        out.point("position", identity.position);
+    }
+    match element {
+        Element::Group(it) => group_settings(&mut out, it, &QueueLimits::default()),
+        Element::Processor(it) => {
+            processor(&mut out, it);
+            out.texts(DROP, &it.auto_terminated);
+        }
+        Element::Service(it) => service(&mut out, it),
+        Element::InputPort(it) | Element::OutputPort(it) => port(&mut out, it),
+        Element::Funnel(_) => {}
+        Element::RemoteGroup(it) => remote_settings(&mut out, it),
+        Element::RemoteInput(it) | Element::RemoteOutput(it) => remote_port(&mut out, it, ""),
+        Element::Connection(it) => {
+            out.set("from", it.source.as_str());
+            out.set("to", it.destination.as_str());
+            out.texts("relationships", &it.relationships);
+            connection_settings(&mut out, it, &QueueLimits::default());
+        }
+        Element::Label(it) => out.0.extend(label(it).0),
+        Element::Context(it) => out.0.extend(context(it).0),
+    }
+    out.0
+}
+
+fn group_settings(out: &mut Out, group: &Group, inherited: &QueueLimits) {
     out.text("parameter-context", &group.context);
     out.section("parameters", parameters(&group.parameters));
     out.section("variables", group.variables.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect());
@@ -34,20 +66,13 @@ fn group(out: &mut Out, group: &Group, here: &str, inherited: &QueueLimits, keys
     let mut defaults = Out::default();
     limits(&mut defaults, &group.connection_defaults, inherited);
     out.section("connection-defaults", defaults);
+}
 
+fn group(out: &mut Out, group: &Group, here: &str, inherited: &QueueLimits, keys: &Keys) {
+    group_settings(out, group, inherited);
     let routes = Routes::new(group, keys);
     let listed = Listed { here, keys };
-    out.section(
-        "services",
-        listed.map(
-            &group.services,
-            |s| &s.identity,
-            |out, service, _| {
-                extension(out, &service.extension);
-                out.flag("enabled", service.enabled, true);
-            },
-        ),
-    );
+    out.section("services", listed.map(&group.services, |s| &s.identity, |out, item, _| service(out, item)));
     out.section(
         "input-ports",
         listed.map(
@@ -180,16 +205,20 @@ impl<'a> Routes<'a> {
         let mut out = Out::default();
         out.set("to", target);
         out.texts("also", connection.relationships.get(1..).unwrap_or_default());
-        out.text("name", &connection.name);
-        limits(&mut out, &connection.limits, &self.group.connection_defaults);
-        out.list("prioritizers", connection.prioritizers.iter().map(|prioritizer| prioritizer.word()));
-        out.choice("load-balance", connection.load_balance);
-        out.text("partition-attribute", &connection.partition_attribute);
-        out.choice("load-balance-compression", connection.load_balance_compression);
+        connection_settings(&mut out, connection, &self.group.connection_defaults);
         out.changed("id", &connection.id, &connection_id(source, first_relationship(connection), destination));
-        out.list("bends", connection.bends.iter().map(|bend| json!([bend.x, bend.y])));
         if out.0.len() == 1 { target.into() } else { out.into() }
     }
+}
+
+fn connection_settings(out: &mut Out, connection: &Connection, defaults: &QueueLimits) {
+    out.text("name", &connection.name);
+    limits(out, &connection.limits, defaults);
+    out.list("prioritizers", connection.prioritizers.iter().map(|prioritizer| prioritizer.word()));
+    out.choice("load-balance", connection.load_balance);
+    out.text("partition-attribute", &connection.partition_attribute);
+    out.choice("load-balance-compression", connection.load_balance_compression);
+    out.list("bends", connection.bends.iter().map(|bend| json!([bend.x, bend.y])));
 }
 
 fn first_relationship(connection: &Connection) -> &str {
@@ -206,7 +235,16 @@ fn context(context: &ParameterContext) -> Out {
     let mut out = Out::default();
     out.text("description", &context.description);
     out.texts("inherits", &context.inherits);
+    match &context.provider {
+        Some(Provider::Environment) => out.set("provider", "environment"),
+        Some(Provider::Files(directory)) => {
+            out.set("provider", "files");
+            out.set("directory", directory.as_str());
+        }
+        None => {}
+    }
     out.section("parameters", parameters(&context.parameters));
+    out.text("id", &context.id);
     out
 }
 
@@ -237,8 +275,14 @@ fn extension(out: &mut Out, extension: &Extension) {
     out.set("type", extension.type_name.as_str());
     out.optional("bundle", extension.bundle.as_ref().map(|b| format!("{}:{}:{}", b.group, b.artifact, b.version)));
     out.section("properties", extension.properties.iter().map(|p| (p.name.as_str(), p.value.as_deref())).collect());
+    out.texts("sensitive", &extension.sensitive);
     out.text("annotation-data", &extension.annotation_data);
     out.choice("bulletin-level", extension.bulletin_level);
+}
+
+fn service(out: &mut Out, service: &Service) {
+    extension(out, &service.extension);
+    out.flag("enabled", service.enabled, true);
 }
 
 fn processor(out: &mut Out, processor: &Processor) {
@@ -278,7 +322,7 @@ fn port(out: &mut Out, port: &Port) {
     out.changed("concurrent-tasks", &port.concurrent_tasks, "1");
 }
 
-fn remote_group(out: &mut Out, remote: &RemoteGroup, listed: Listed) {
+fn remote_settings(out: &mut Out, remote: &RemoteGroup) {
     let default = RemoteGroup::default();
     out.texts("urls", &remote.urls);
     out.choice("protocol", remote.transport);
@@ -286,6 +330,10 @@ fn remote_group(out: &mut Out, remote: &RemoteGroup, listed: Listed) {
     out.changed("yield", &remote.yield_duration, &default.yield_duration);
     out.text("network-interface", &remote.network_interface);
     out.optional("proxy", remote.proxy.as_ref().map(proxy));
+}
+
+fn remote_group(out: &mut Out, remote: &RemoteGroup, listed: Listed) {
+    remote_settings(out, remote);
     out.section("input-ports", listed.map(&remote.input_ports, |port| &port.identity, remote_port));
     out.section("output-ports", listed.map(&remote.output_ports, |port| &port.identity, remote_port));
 }
@@ -315,6 +363,7 @@ fn label(label: &Label) -> Out {
     out.set("text", label.text.as_str());
     out.point("position", label.position);
     out.point("size", label.size);
+    out.text("id", &label.id);
     out
 }
 

@@ -34,7 +34,7 @@ fn compiled(source: &str) -> Compiled {
 
 #[test]
 fn every_setting_reaches_the_plan() {
-    let Compiled { plan, problems, notes } = compiled(RELAY);
+    let Compiled { plan, problems, notes, .. } = compiled(RELAY);
     assert_eq!((problems, notes), (vec![], vec![]));
     let mut plan = plan.unwrap();
     let public: Vec<&PublicPort> = plan.declarations.iter().filter_map(|it| it.downcast_ref()).collect();

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 #[derive(Component)]
 #[component(
     nifi = "org.apache.nifi.minifi.extensions.systemd.ConsumeJournald",
+    restricted = ReadFiles,
     input = Forbidden,
     placement = OneShard
 )]

@@ -16,7 +16,12 @@ use std::time::Duration;
 /// What has been listed is kept in the component's state, which commits with the FlowFiles. It is forgotten if the
 /// directory, the strategy or a filter is changed.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.ListFile", input = Forbidden, placement = OneShard)]
+#[component(
+    nifi = "org.apache.nifi.processors.standard.ListFile",
+    input = Forbidden,
+    placement = OneShard,
+    restricted = ReadFiles
+)]
 #[unsupported("Record Writer", was = "record-writer", because = "each file is listed as a FlowFile of its own")]
 #[tuning("Input Directory Location", unless = "Local", because = "the node keeps its own state")]
 #[tuning("Distributed Cache Service", because = "NiFi used it only to carry over old state")]

@@ -11,7 +11,7 @@ use stamp::Mode;
 /// on only once the directory is synced too. Files are written in batches, and each batch is one of the Concurrent
 /// Tasks. A filename that has a `/`, or is `.` or `..`, is refused.
 #[derive(Component)]
-#[component(nifi = "org.apache.nifi.processors.standard.PutFile")]
+#[component(nifi = "org.apache.nifi.processors.standard.PutFile", restricted = WriteFiles)]
 pub struct PutFile {
     /// Where to write, such as `/data/${path}`.
     #[property("Directory")]

@@ -26,6 +26,7 @@ use tracker::{Files, Piece, Rules, Start, Tracker};
 #[derive(Component)]
 #[component(
     nifi = "org.apache.nifi.processors.standard.TailFile",
+    restricted = ReadFiles,
     input = Forbidden,
     placement = OneShard,
     check = TailFile::check

@@ -33,6 +33,7 @@ use std::time::Duration;
     name = "InvokeHTTP",
     nifi = "org.apache.nifi.processors.standard.InvokeHTTP",
     input = Allowed,
+    dynamic_secrets,
     check = InvokeHttp::prepare,
     migrate = InvokeHttp::migrate_content_type
 )]

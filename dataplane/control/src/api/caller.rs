@@ -1,0 +1,106 @@
+//! Who is asking, and what NiFi's policies call the things that they ask for.
+
+use crate::refusal::{Refusal, Result};
+use crate::running::snapshot::Item;
+use penstock_access::{Action, Authorizer, User};
+use penstock_api::Restriction;
+use penstock_flow::Role;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Caller {
+    pub identity: String,
+    /// `None` has every right.
+    judged: Option<(User, Arc<dyn Authorizer>)>,
+}
+
+/// What can be done with an element of the flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Right {
+    View,
+    Modify,
+    /// Starting and stopping, which the right to modify includes.
+    Operate,
+    ViewData,
+    ModifyData,
+}
+
+impl Caller {
+    pub fn new(user: User, authorizer: Arc<dyn Authorizer>) -> Caller {
+        Caller { identity: user.identity.clone(), judged: Some((user, authorizer)) }
+    }
+
+    /// For those who could read and write the data directory anyway.
+    pub fn with_every_right(identity: impl Into<String>) -> Caller {
+        Caller { identity: identity.into(), judged: None }
+    }
+
+    pub(crate) fn may(&self, right: Right, item: Item<'_>) -> bool {
+        if self.judged.is_none() {
+            return true;
+        }
+        let on = |aspect, action| self.allows(action, &chain(aspect, item));
+        match (right, item.ends()) {
+            // A connection has no policies of its own. Its data is its source's.
+            (Right::ViewData | Right::ModifyData, Some([source, _])) => self.may(right, source),
+            (_, Some(ends)) => ends.into_iter().all(|end| self.may(right, end)),
+            (Right::View, None) => on("", Action::Read),
+            (Right::Modify, None) => on("", Action::Write),
+            (Right::Operate, None) => on("/operation", Action::Write) || on("", Action::Write),
+            (Right::ViewData, None) => on("/data", Action::Read),
+            (Right::ModifyData, None) => on("/data", Action::Write),
+        }
+    }
+
+    pub(crate) fn may_globally(&self, action: Action, resource: &str) -> bool {
+        let inherited = (resource == "/parameter-contexts").then_some("/controller");
+        self.allows(action, &Vec::from_iter([resource].into_iter().chain(inherited).map(str::to_owned)))
+    }
+
+    /// The message gives no name, which the caller may have no right to know.
+    pub(crate) fn needs(&self, right: Right, item: Item<'_>) -> Result<()> {
+        self.refuse_unless(self.may(right, item), || {
+            format!("{} the {} {}", right.verb(), item.words().noun, item.id())
+        })
+    }
+
+    pub(crate) fn needs_global(&self, action: Action, resource: &str) -> Result<()> {
+        self.refuse_unless(self.may_globally(action, resource), || format!("{} {resource}", action.as_str()))
+    }
+
+    pub(crate) fn needs_restricted(&self, restriction: Restriction) -> Result<()> {
+        let chain = [format!("/restricted-components/{}", restriction.id()), "/restricted-components".into()];
+        self.refuse_unless(self.allows(Action::Write, &chain), || format!("use components that need {}", chain[0]))
+    }
+
+    fn allows(&self, action: Action, chain: &[String]) -> bool {
+        self.judged.as_ref().is_none_or(|(user, authorizer)| authorizer.allows(user, action, chain))
+    }
+
+    fn refuse_unless(&self, is_allowed: bool, what: impl FnOnce() -> String) -> Result<()> {
+        match is_allowed {
+            true => Ok(()),
+            false => Err(Refusal::forbidden(format_args!("No policy lets {} {}.", self.identity, what()))),
+        }
+    }
+}
+
+impl Right {
+    pub fn verb(self) -> &'static str {
+        match self {
+            Right::View => "view",
+            Right::Modify => "modify",
+            Right::Operate => "operate",
+            Right::ViewData => "view the data of",
+            Right::ModifyData => "modify the data of",
+        }
+    }
+}
+
+/// An element's resource, and then those that it inherits from. `aspect` is empty, or such as `/data`.
+fn chain(aspect: &str, item: Item<'_>) -> Vec<String> {
+    let own = item.lineage().filter(|it| !matches!(it.role(), Role::RemoteInput | Role::RemoteOutput));
+    let own = own.map(|it| format!("{aspect}/{}/{}", it.words().segment, it.id()));
+    let global = ["/parameter-contexts", "/controller"].into_iter().filter(|_| item.role() == Role::Context);
+    own.chain(global.map(|resource| format!("{aspect}{resource}"))).collect()
+}
