@@ -21,7 +21,7 @@ impl<'a> Compiler<'a> {
         let (owner, outer) = (path(&scope.path, &identity.name), self.report.turn_to(Some(&identity.id)));
         let made = self.find(&owner, extension, service.is_some()).map(|entry| {
             let (settings, services) = self.settings(scope, &owner, extension, entry.spec);
-            let fingerprint = parts::fingerprint(extension, &settings, (services, service));
+            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, service));
             let kept = self.earlier.and_then(|earlier| earlier.reusable(&identity.id, fingerprint));
             let configured = kept.unwrap_or_else(|| entry.configure(&identity.id, settings));
             self.report_findings(&owner, identity, extension, &configured);

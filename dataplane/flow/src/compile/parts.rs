@@ -2,9 +2,8 @@
 //!
 //! Keeping is more than a saving: components that restart must go on sharing a service with those that do not.
 
-use crate::model::Extension;
 use crate::parameters::references;
-use penstock_api::{Configured, Settings};
+use penstock_api::{Configured, Settings, Spec};
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -36,11 +35,13 @@ impl Parts {
     }
 }
 
-pub(super) fn fingerprint(extension: &Extension, settings: &Settings, more: impl Hash) -> u64 {
+/// Another spelling of a type or a property is no change.
+pub(super) fn fingerprint(spec: &Spec, settings: &Settings, more: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (extension.type_name.as_str(), &settings.annotation, &settings.variables, more).hash(&mut hasher);
+    (spec.name, &settings.annotation, &settings.variables, more).hash(&mut hasher);
     for setting in &settings.properties {
-        (&setting.name, &setting.raw, &setting.text, setting.is_broken, setting.is_secret).hash(&mut hasher);
+        let name = spec.property(&setting.name).map_or(setting.name.as_str(), |property| property.name);
+        (name, &setting.raw, &setting.text, setting.is_broken, setting.is_secret).hash(&mut hasher);
     }
     let texts = settings.properties.iter().flat_map(|setting| &setting.raw).chain(&settings.annotation);
     for value in texts.flat_map(|text| references(text)).map(|name| settings.parameters.get(name)) {
