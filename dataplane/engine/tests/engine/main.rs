@@ -1,5 +1,6 @@
 //! The engine and storage together, on the simulated machine.
 
+mod changes;
 mod damage;
 mod ends;
 mod full_disk;

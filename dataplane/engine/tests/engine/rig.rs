@@ -121,6 +121,21 @@ impl Run {
         self
     }
 
+    /// Gives the place where its outcome will be.
+    pub fn begin_change(&self, plan: Plan) -> Rc<RefCell<Option<Result<()>>>> {
+        let (engine, outcome) = (self.engine.clone(), Rc::new(RefCell::new(None)));
+        let place = outcome.clone();
+        self.machine.host().spawn(Box::pin(async move { drop(place.replace(Some(engine.apply(plan).await))) }));
+        outcome
+    }
+
+    #[track_caller]
+    pub fn change(&self, plan: Plan) -> Result<()> {
+        let outcome = self.begin_change(plan);
+        self.until(|| outcome.borrow().is_some());
+        outcome.take().unwrap()
+    }
+
     /// SIGTERM. Says whether every shard stopped without a fault.
     pub fn try_stop(&self) -> bool {
         self.engine.stop();

@@ -3,6 +3,7 @@
 //! `SEEDS=20000` runs that many seeds, and `FIRST_SEED` says where to begin.
 
 mod audit;
+mod edits;
 mod flow;
 mod ledger;
 mod parts;

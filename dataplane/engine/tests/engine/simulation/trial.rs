@@ -1,6 +1,7 @@
 //! One seed's life of a node: several boots with faults, then one without, in which everything must come out.
 
 use super::audit::Audit;
+use super::edits;
 use super::flow::{self, Kind};
 use super::ledger::{Ledger, Shared};
 use crate::rig::{Rig, Run, ms};
@@ -28,6 +29,7 @@ impl Trial {
         kinds.truncate(random.usize(..6));
         let mut trial = Trial::of(&kinds, seed);
         trial.rig.config.archive.bytes = Some(*random.choice(&[0, 0, 64 << 10, 1 << 30]).unwrap());
+        edits::add_detour(&mut trial.plan, &mut random);
         trial.rig.disk.set_max_latency(ms(*random.choice(&[0, 1, 1, 5, 30]).unwrap()));
         trial
     }
@@ -126,6 +128,10 @@ impl Trial {
         let Ok(run) = self.rig.launch(self.random.u64(crash_after / 2..crash_after)) else { return false };
         for _ in 0..self.random.usize(1..5) {
             run.machine.run_until(ms(1 << self.random.u8(4..10)), || run.failure().is_some());
+            // Nothing waits for a change, so a fault, a stop or a crash can come at any step of it.
+            for _ in 0..self.random.usize(..3) {
+                run.begin_change(edits::vary(&self.plan, &mut self.random));
+            }
             match self.random.u8(..6) {
                 0 | 1 => self.inflict_faults(),
                 2 => self.rig.disk.set_faults(Faults::default()),
