@@ -49,9 +49,15 @@ impl Scratch {
     /// Runs a flow, on two shards unless told otherwise, and waits until it is ready.
     #[track_caller]
     pub fn start(&self, flow: &str, options: &[&str]) -> Node {
-        let (health, mut command) = (free_port(), self.command(&["run", flow]));
+        self.spawn(self.command(&[&["run", flow], options].concat()))
+    }
+
+    /// The same for a command that is ready but for its `--health`.
+    #[track_caller]
+    pub fn spawn(&self, mut command: Command) -> Node {
+        let health = free_port();
         let log = self.path(&format!("{health}.log"));
-        command.args(options).args(["--health", &format!("127.0.0.1:{health}")]).env("PENSTOCK_SHARDS", "2");
+        command.args(["--health", &format!("127.0.0.1:{health}")]).env("PENSTOCK_SHARDS", "2");
         let mut node = Node { process: command.stderr(File::create(&log).unwrap()).spawn().unwrap(), log, health };
         node.until(|node| request(node.health, "GET", "/health", b"").is_some_and(|reply| reply.0 == 200));
         node

@@ -2,6 +2,7 @@
 
 mod api;
 mod client;
+mod clients;
 mod command_line;
 mod crashes;
 mod differential;

@@ -34,7 +34,7 @@ mod value;
 pub use error::{EvalError, SyntaxError};
 pub use expression::{Expression, Options, Parameters};
 pub use java_string::{trim, truncate_utf16};
-pub use scope::{Found, Name, Scope};
+pub use scope::{Found, Name, Scope, hide_variable};
 pub use value::ResultType;
 
 /// How many expressions, regex groups or JSON path filters may lie one inside another.

@@ -1,7 +1,7 @@
 //! Where an expression finds its attributes.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{LazyLock, RwLock};
 
 /// The attributes that an expression is evaluated against.
 pub trait Scope {
@@ -71,5 +71,13 @@ pub(crate) fn environment(name: &str) -> Option<&'static str> {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect()
     });
-    VARIABLES.get(name).map(String::as_str)
+    let is_hidden = || name == "PENSTOCK_SENSITIVE_KEY" || HIDDEN.read().is_ok_and(|hidden| hidden.contains(name));
+    VARIABLES.get(name).map(String::as_str).filter(|_| !is_hidden())
 }
+
+/// Keeps an environment variable that holds a secret from the expressions that are compiled from now on.
+pub fn hide_variable(name: &str) {
+    HIDDEN.write().into_iter().for_each(|mut hidden| _ = hidden.insert(name.into()));
+}
+
+static HIDDEN: RwLock<BTreeSet<String>> = RwLock::new(BTreeSet::new());

@@ -63,6 +63,9 @@ impl<'a> Contexts<'a> {
 
     fn resolve(&self, parameter: &Parameter, provider: Option<&Provider>) -> Resolved {
         let name = parameter.name.to_string();
+        if parameter.sensitive && provider == Some(&Provider::Environment) {
+            penstock_api::expression::hide_variable(&name);
+        }
         let value = match (self.overrides.get(name.as_str()), parameter.value.as_deref()) {
             (Some(value), _) => Ok(Some((*value).to_owned())),
             (None, Some(value)) if ciphertext(value).is_some() => Err(ParameterError::Encrypted { name }),

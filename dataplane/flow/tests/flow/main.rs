@@ -1,5 +1,6 @@
 //! The crate as its callers see it.
 
+mod changes;
 mod cron;
 mod damage;
 mod importers;
