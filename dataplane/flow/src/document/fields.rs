@@ -71,6 +71,11 @@ impl<'a> Fields<'a> {
         self.matching(keys).into_iter().filter_map(|(key, node)| self.scalar(key, node)).find(|t| !t.trim().is_empty())
     }
 
+    /// Like [`Self::filled`], for a whole number. Some tools write JSON back with 25 as `25.0`.
+    pub fn count(&mut self, keys: &'static str) -> Option<Text> {
+        self.filled(keys).map(|text| Text::new(text.strip_suffix(".0").unwrap_or(&text), text.at))
+    }
+
     pub fn or(&mut self, keys: &'static str, default: impl Into<Text>) -> Text {
         self.filled(keys).unwrap_or_else(|| default.into())
     }

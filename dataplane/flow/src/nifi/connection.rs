@@ -123,7 +123,7 @@ fn settings(mut fields: Fields, defaults: &QueueLimits) -> Connection {
     let connection = Connection {
         bends: bends.filter_map(point).collect(),
         limits: QueueLimits {
-            back_pressure_count: fields.or(count, defaults.back_pressure_count.clone()),
+            back_pressure_count: fields.count(count).unwrap_or_else(|| defaults.back_pressure_count.clone()),
             back_pressure_size: fields.or(size, defaults.back_pressure_size.clone()),
             expiration: fields.or("flowFileExpiration|flowfile expiration", defaults.expiration.clone()),
         },

@@ -153,7 +153,7 @@ fn bundle(node: &Node) -> Bundle {
 }
 
 fn run_duration(fields: &mut Fields) -> Option<Text> {
-    let (millis, nanos) = (fields.filled("runDurationMillis"), fields.filled("runDurationNanos|run duration nanos"));
+    let (millis, nanos) = (fields.count("runDurationMillis"), fields.count("runDurationNanos|run duration nanos"));
     let (text, per_milli) = millis.map(|text| (text, 1)).or(nanos.map(|text| (text, 1_000_000)))?;
     let number = text.trim().parse::<u64>();
     if number.is_err() {
@@ -179,7 +179,7 @@ fn retry(fields: &mut Fields) -> Option<Retry> {
     let default = Retry::default();
     let retry = Retry {
         relationships: relationships(fields, "retriedRelationships|retriedRelationship", "retry"),
-        attempts: fields.or("retryCount", default.attempts),
+        attempts: fields.count("retryCount").unwrap_or(default.attempts),
         backoff: fields.choice("backoffMechanism").unwrap_or_default(),
         max_backoff: fields.or("maxBackoffPeriod", default.max_backoff),
     };

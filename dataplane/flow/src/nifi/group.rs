@@ -90,12 +90,13 @@ impl<'a> Importer<'a> {
             engine: fields.choice("executionEngine").unwrap_or_default(),
             stateless: Stateless {
                 enabled: is_enabled(fields),
-                concurrent_tasks: fields.or("maxConcurrentTasks", stateless.concurrent_tasks),
+                concurrent_tasks: fields.count("maxConcurrentTasks").unwrap_or(stateless.concurrent_tasks),
                 timeout: fields.or("statelessFlowTimeout", stateless.timeout),
             },
             connection_defaults: QueueLimits {
                 back_pressure_count: fields
-                    .or("defaultBackPressureObjectThreshold", inherited.back_pressure_count.clone()),
+                    .count("defaultBackPressureObjectThreshold")
+                    .unwrap_or_else(|| inherited.back_pressure_count.clone()),
                 back_pressure_size: fields
                     .or("defaultBackPressureDataSizeThreshold", inherited.back_pressure_size.clone()),
                 expiration: fields.or("defaultFlowFileExpiration", inherited.expiration.clone()),

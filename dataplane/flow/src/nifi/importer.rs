@@ -161,7 +161,7 @@ pub fn is_enabled(fields: &mut Fields) -> bool {
 
 /// Zero meant "as many as there are events", which only the event-driven scheduler offered.
 pub fn concurrent_tasks(fields: &mut Fields) -> Text {
-    let tasks = fields.filled("concurrentlySchedulableTaskCount|maxConcurrentTasks|max concurrent tasks");
+    let tasks = fields.count("concurrentlySchedulableTaskCount|maxConcurrentTasks|max concurrent tasks");
     tasks.filter(|tasks| *tasks != "0").unwrap_or_else(|| "1".into())
 }
 

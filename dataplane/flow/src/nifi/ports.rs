@@ -77,7 +77,7 @@ impl<'a> Importer<'a> {
             enabled: is_enabled(&mut fields),
             concurrent_tasks: concurrent_tasks(&mut fields),
             compress: fields.flag("useCompression|use compression").unwrap_or(false),
-            batch_count: fields.filled("count|batchCount"),
+            batch_count: fields.count("count|batchCount"),
             batch_size: fields.filled(if self.is_xml() { "size|batchSize" } else { "size" }),
             batch_duration: fields.filled("duration|batchDuration"),
             bandwidth: None,
@@ -89,7 +89,7 @@ impl<'a> Importer<'a> {
 }
 
 fn proxy(fields: &mut Fields) -> Option<Proxy> {
-    let port = fields.filled("proxyPort|proxy port");
+    let port = fields.count("proxyPort|proxy port");
     let user = fields.filled("proxyUser|proxy user");
     let password = fields.filled("proxyPassword|proxy password");
     Some(Proxy { host: fields.filled("proxyHost|proxy host")?, port, user, password })

@@ -207,3 +207,18 @@ fn flow_json_opens_with_its_key() {
     let opened = properties(&flow.root.processors[0]).into_iter().filter(|(_, value)| *value == Some("pässword one"));
     assert_eq!(Vec::from_iter(opened.map(|(name, _)| name)), ["a", "b", "old"]);
 }
+
+#[test]
+fn whole_numbers_may_have_a_point() {
+    fn with_points(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::Number(number) => *value = number.as_f64().into(),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(with_points),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(with_points),
+            _ => {}
+        }
+    }
+    let mut definition = serde_json::from_str(DEFINITION).unwrap();
+    with_points(&mut definition);
+    assert_eq!(flow(definition.to_string()), flow(DEFINITION));
+}
