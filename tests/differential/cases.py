@@ -38,8 +38,11 @@ class Case:
 
     @property
     def types(self) -> set[str]:
-        """Services do not count, since NiFi ran with stand-ins for them."""
         return {processor["type"] for processor in self.processors.values()}
+
+    @property
+    def service_types(self) -> set[str]:
+        return {service["type"] for service in self.spec.get("services", {}).values()}
 
 
 class Loader(yaml.SafeLoader):
@@ -60,6 +63,15 @@ Loader.yaml_implicit_resolvers = {"<": yaml.SafeLoader.yaml_implicit_resolvers["
 yaml.add_multi_constructor("!", construct, Loader)
 
 
+def services(shared: Spec, own: Spec) -> Spec:
+    """One that names no type adds its settings to the shared one of that name."""
+    amended = {
+        name: spec if "type" in spec else shared[name] | {"set": shared[name].get("set", {}) | spec["set"]}
+        for name, spec in own.items()
+    }
+    return shared | amended
+
+
 def load() -> tuple[list[Case], dict[str, str]]:
     """All cases, and the components that have a reason to have none."""
     bundles = {path.stem: yaml.load(path.read_text("utf-8"), Loader) for path in sorted(HERE.glob("cases/*.yaml"))}
@@ -77,6 +89,7 @@ def load() -> tuple[list[Case], dict[str, str]]:
                 if unknown := set(spec) - CASE_KEYS:
                     raise SystemExit(f"{kind}: {title}: unknown keys {sorted(unknown)}")
                 others = {name: processor(other, {}) for name, other in (shared | spec).get("with", {}).items()}
-                subject = processor({"type": kind} | spec, shared)
-                cases.append(Case(bundle, f"{kind}: {title}", shared | spec, {SUBJECT: subject} | others))
+                subject = processor({"type": shared.get("type", kind)} | spec, shared)
+                whole = shared | spec | {"services": services(shared.get("services", {}), spec.get("services", {}))}
+                cases.append(Case(bundle, f"{kind}: {title}", whole, {SUBJECT: subject} | others))
     return cases, {kind: component["untested"] for kind, component in components.items() if "untested" in component}

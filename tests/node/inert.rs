@@ -16,6 +16,8 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
         &penstock_network::BUNDLE,
         #[cfg(feature = "programs")]
         &penstock_programs::BUNDLE,
+        #[cfg(feature = "records")]
+        &penstock_records::BUNDLE,
         #[cfg(feature = "text")]
         &penstock_text::BUNDLE,
         #[cfg(feature = "tls")]

@@ -1,5 +1,6 @@
 //! What a component can fail with. The kind decides what becomes of the FlowFile.
 
+use crate::Key;
 use penstock_storage::Error as StorageError;
 use std::fmt;
 
@@ -11,6 +12,7 @@ pub struct Error(Box<Inner>);
 struct Inner {
     cause: Cause,
     message: String,
+    attribute: Option<(Key<'static>, String)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +45,22 @@ impl Error {
         self
     }
 
+    /// Gives the FlowFile an attribute, if this error sends it to the failure relationship.
+    pub fn with_attribute(mut self, key: Key<'static>, value: impl fmt::Display) -> Error {
+        self.0.attribute = Some((key, value.to_string()));
+        self
+    }
+
+    /// As [`Error::with_attribute`], with the message as the value.
+    pub fn told_in(self, key: Key<'static>) -> Error {
+        let message = self.to_string();
+        self.with_attribute(key, message)
+    }
+
+    pub(crate) fn attribute(&self) -> Option<&(Key<'static>, String)> {
+        self.0.attribute.as_ref()
+    }
+
     pub(crate) fn stopped() -> Error {
         Error::new(Cause::Stopped, "the component is stopping")
     }
@@ -52,7 +70,7 @@ impl Error {
     }
 
     fn new(cause: Cause, message: impl fmt::Display) -> Error {
-        Error(Box::new(Inner { cause, message: message.to_string() }))
+        Error(Box::new(Inner { cause, message: message.to_string(), attribute: None }))
     }
 }
 

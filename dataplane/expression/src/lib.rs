@@ -33,6 +33,7 @@ mod value;
 
 pub use error::{EvalError, SyntaxError};
 pub use expression::{Expression, Options, Parameters};
+pub use functions::{digest, uuid5};
 pub use java_string::{trim, truncate_utf16};
 pub use scope::{Found, Name, Scope, hide_variable};
 pub use value::ResultType;

@@ -28,12 +28,13 @@ mod worker;
 mod xml;
 
 pub use base64_encode_content::Base64EncodeContent;
-pub use compress_content::CompressContent;
+pub use compress_content::{CompressContent, Compressor, Format as Compression};
 pub use cryptographic_hash_content::CryptographicHashContent;
 pub use encode_content::EncodeContent;
 pub use hash_content::HashContent;
 pub use identify_mime_type::IdentifyMimeType;
-pub use merge_content::MergeContent;
+pub use level::Level;
+pub use merge_content::{Keep, MergeContent, bins, order_fragments};
 pub use modify_bytes::ModifyBytes;
 pub use package_flow_file::PackageFlowFile;
 pub use segment_content::SegmentContent;

@@ -1,4 +1,4 @@
-use crate::jolt::{Kind, Transform};
+use crate::jolt::{Kind, Transform, Transforms};
 use crate::{json, whole};
 use penstock_api::expression::json_path::{Escaping, Style};
 use penstock_api::{
@@ -7,10 +7,8 @@ use penstock_api::{
 };
 use penstock_text::encoding::TextWriter;
 use penstock_text::lines::{self, Lines};
-use penstock_text::recent::Recent;
-use penstock_text::{long_work, resource};
+use penstock_text::long_work;
 use std::num::NonZero;
-use std::sync::Arc;
 
 /// Reshapes JSON with a Jolt specification.
 ///
@@ -69,9 +67,7 @@ pub struct JoltTransformJson {
     #[writes("mime.type")]
     mime_type: Attribute,
     #[state]
-    fixed: Option<Arc<Transform>>,
-    #[state]
-    recent: Recent<Arc<Transform>>,
+    transforms: Option<Transforms>,
 }
 
 #[derive(Choice, Clone, Copy, PartialEq)]
@@ -89,7 +85,7 @@ enum Source {
 
 impl Processor for JoltTransformJson {
     async fn process(&self, file: &mut FlowFile, cx: &Context) -> Result<Relationship> {
-        let transform = self.transform(file, cx).await?;
+        let transform = self.transforms.as_ref().expect("prepared").get(file, cx).await?;
         if let Some(name) = self.attribute.as_deref() {
             let text = file.get(name).ok_or_else(|| Error::data(format_args!("there is no attribute `{name}`")))?;
             let result = long_work::run(cx, text.as_bytes(), &transform, self.work()).await?;
@@ -116,33 +112,9 @@ impl Processor for JoltTransformJson {
 
 impl JoltTransformJson {
     fn prepare(&mut self) -> Result<(), Fault> {
-        if self.modules.as_ref().is_some_and(|modules| !modules.is_empty()) {
-            return Err(Fault::unsupported("`Custom Module Directory` cannot be used, since Java cannot be loaded"));
-        }
-        self.kind = self.class.as_deref().map_or(Ok(self.kind), Kind::named)?;
-        self.recent = Recent::new(self.cache_size.get());
-        self.fixed = match &self.spec {
-            Some(spec) => spec.constant().map(|text| compile(self.kind, text)).transpose()?,
-            None => Some(compile(self.kind, "{}")?),
-        };
+        let Self { kind, spec, class, modules, cache_size, .. } = self;
+        self.transforms = Some(Transforms::new(*kind, spec, class, modules, *cache_size)?);
         Ok(())
-    }
-
-    async fn transform(&self, file: &FlowFile, cx: &Context) -> Result<Arc<Transform>> {
-        if let Some(fixed) = &self.fixed {
-            return Ok(fixed.clone());
-        }
-        let (kind, text) = (self.kind, self.spec.as_ref().expect("not fixed").text(file)?);
-        if let Some(known) = self.recent.get(&text) {
-            return Ok(known);
-        }
-        let compiled = if resource::names_file(&text) {
-            let path = text.to_string();
-            Box::pin(cx.blocking(move || compile(kind, &path))).await
-        } else {
-            compile(kind, &text)
-        };
-        Ok(self.recent.keep(&text, compiled.map_err(|fault| Error::data(fault.message))?))
     }
 
     fn work(&self) -> impl FnOnce(&Transform, &[u8]) -> Result<String> + use<> {
@@ -155,10 +127,4 @@ impl JoltTransformJson {
             Ok(text)
         }
     }
-}
-
-fn compile(kind: Kind, text: &str) -> Result<Arc<Transform>, Fault> {
-    let read = |text: String| json::parse(&text, &json::with_comments(DataSize(u64::MAX))).map_err(Fault::invalid);
-    let transform = resource::read(text).and_then(read).and_then(|spec| Transform::new(kind, &spec));
-    transform.map(Arc::new).map_err(|fault| fault.context("`Jolt Specification`"))
 }

@@ -4,6 +4,7 @@
 //! shard. Nothing that a document or a schema refers to is ever loaded.
 
 pub mod jolt;
+pub mod xml;
 
 mod allowance;
 mod attribute_order;
@@ -23,7 +24,6 @@ mod split_json;
 mod split_xml;
 mod validate_json;
 mod whole;
-mod xml;
 
 pub use attributes_to_csv::AttributesToCsv;
 pub use attributes_to_json::AttributesToJson;
@@ -32,6 +32,7 @@ pub use evaluate_xpath::EvaluateXPath;
 pub use flatten_json::FlattenJson;
 pub use jolt_transform_json::JoltTransformJson;
 pub use json_schema_registry::StandardJsonSchemaRegistry;
+pub use query::Path as JsonPathText;
 pub use split_json::SplitJson;
 pub use split_xml::SplitXml;
 pub use validate_json::ValidateJson;

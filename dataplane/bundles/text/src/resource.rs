@@ -33,7 +33,8 @@ pub fn names_file(value: &str) -> bool {
     !is_json && !value.contains('\n') && starts_as_path
 }
 
-pub(crate) fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+/// It blocks.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a plain file"));
     }

@@ -63,6 +63,9 @@ impl Session {
             (Cause::Data, Some(failure)) => {
                 // Otherwise a loop would try it again at once, for ever.
                 file.is_penalized = station.behaviour.calls_out || station.loops_back(failure);
+                if let Some((key, value)) = error.attribute() {
+                    file.set(*key, value);
+                }
                 self.route(file, failure);
             }
             (Cause::Data | Cause::Retry, _) => {

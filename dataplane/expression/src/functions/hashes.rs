@@ -22,6 +22,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     on_text("UUID5", &[Input::prepared::<Namespace>()], |call, env| named_uuid::<sha1::Sha1>(call, env, 5)),
 ];
 
+/// What `hash` gives: a digest in hexadecimal, by Java's name for its algorithm.
+pub fn digest(algorithm: &str, bytes: &[u8]) -> Result<String, EvalError> {
+    Algorithm::prepare(algorithm).map(|algorithm| (algorithm.0)(bytes))
+}
+
+/// What `UUID5` gives.
+pub fn uuid5(namespace: Option<&str>, name: &str) -> Result<String, EvalError> {
+    let namespace = namespace.map(Namespace::prepare).transpose()?.map_or(0, |namespace| namespace.0);
+    Ok(uuid_of::<sha1::Sha1>(namespace, name, 5))
+}
+
 /// Each thread seeds a generator once, so that a UUID costs no system call and still cannot be guessed.
 pub(super) fn random_uuid() -> Outcome<'static> {
     thread_local!(static GENERATOR: RefCell<Option<ChaCha12Rng>> = const { RefCell::new(None) });
@@ -88,9 +99,13 @@ impl Prepare for Namespace {
 fn named_uuid<'a, D: Digest>(call: &'a Call, env: &Env<'a>, version: u8) -> Outcome<'a> {
     call.map_text(env, Value::Null, |name| {
         let namespace = call.argument(0).prepared::<Namespace>(env)?.map_or(0, |namespace| namespace.0);
-        let digest = D::new().chain_update(namespace.to_be_bytes()).chain_update(name.as_bytes()).finalize();
-        Value::built(uuid_text(std::array::from_fn(|index| digest[index]), version))
+        Value::built(uuid_of::<D>(namespace, &name, version))
     })
+}
+
+fn uuid_of<D: Digest>(namespace: u128, name: &str, version: u8) -> String {
+    let digest = D::new().chain_update(namespace.to_be_bytes()).chain_update(name.as_bytes()).finalize();
+    uuid_text(std::array::from_fn(|index| digest[index]), version)
 }
 
 fn uuid_text(mut bytes: [u8; 16], version: u8) -> String {

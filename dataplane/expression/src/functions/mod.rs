@@ -15,6 +15,8 @@ mod searching;
 mod text;
 mod uri;
 
+pub use hashes::{digest, uuid5};
+
 use crate::node::{Call, Env, Node};
 use crate::prepared::{self, Prepare};
 use crate::value::{Outcome, Value};

@@ -1,17 +1,18 @@
 mod codec;
+mod compressor;
 mod snappy;
 
-use crate::deflater::Deflater;
+pub use codec::Format;
+pub use compressor::Compressor;
+
 use crate::expansion::Allowance;
 use crate::level::Level;
 use crate::worker::{self, Product};
 use crate::{entry_name, tar_layout};
-use codec::Format;
 use penstock_api::{
     Attribute, Choice, Component, Content, Context, Error, Fault, FlowFile, Processor, Relationship, Result, Writer,
     fragments,
 };
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::io::{self, Read};
 use std::num::NonZero;
@@ -52,7 +53,7 @@ pub struct CompressContent {
     #[writes("mime.type")]
     mime_type: Attribute,
     #[state]
-    deflater: Cell<Option<Deflater>>,
+    compressor: Compressor,
 }
 
 #[derive(Choice, Clone, Copy, PartialEq)]
@@ -77,7 +78,8 @@ impl Processor for CompressContent {
         let tar = if self.is_in_tar { ".tar" } else { "" };
         let (mut writer, name) = (cx.writer(), fragments::filename(file));
         let new_name = if self.mode == Mode::Compress {
-            self.compress(format, file, &mut writer, cx).await?;
+            let content = if self.is_in_tar { Box::pin(in_tar(file, cx)).await? } else { file.content().clone() };
+            self.compressor.write(format, self.level, content, &mut writer, cx).await?;
             let new_name = self.renames.then(|| [name, tar, extension].concat());
             file.set(self.mime_type, mime_type);
             new_name
@@ -103,38 +105,6 @@ impl CompressContent {
             return Err(Fault::invalid("`snappy-hadoop` can only be compressed"));
         }
         Ok(())
-    }
-
-    async fn compress(&self, format: Format, file: &FlowFile, writer: &mut Writer, cx: &Context) -> Result<()> {
-        let content = if self.is_in_tar { Box::pin(in_tar(file, cx)).await? } else { file.content().clone() };
-        let (level, size) = (self.level.0, content.size());
-        match format {
-            Format::Gzip => {
-                writer.write(b"\x1f\x8b\x08\0\0\0\0\0\0\xff").await?;
-                let crc = self.deflate(content, false, writer, cx).await?;
-                writer.write([crc.to_le_bytes(), (size as u32).to_le_bytes()].as_flattened()).await?;
-            }
-            Format::Deflate => drop(self.deflate(content, true, writer, cx).await?),
-            _ if size <= format.quick_bytes(level) => {
-                let mut compressed = vec![];
-                format.encode(level, size, &content.bytes().await?[..], &mut compressed)?;
-                writer.write(&compressed).await?;
-            }
-            _ => {
-                let work = move |input, output: &mut _| format.encode(level, size, input, output);
-                let take = async |Product::<Infallible>::Bytes(bytes)| Ok(writer.write(&bytes).await?);
-                Box::pin(worker::run(cx, &content, work, take)).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn deflate(&self, content: Content, is_zlib: bool, writer: &mut Writer, cx: &Context) -> Result<u32> {
-        let kept = self.deflater.take().filter(|deflater| deflater.is_zlib() == is_zlib);
-        let mut deflater = kept.unwrap_or_else(|| Deflater::new(self.level.0, is_zlib));
-        let crc = deflater.write(&content, writer, cx).await?;
-        self.deflater.set(Some(deflater));
-        Ok(crc)
     }
 
     async fn decompress(&self, format: Format, content: &Content, writer: &mut Writer, cx: &Context) -> Result<()> {

@@ -50,6 +50,7 @@ pub struct Bins {
 struct Bin {
     tickets: Vec<Parked>,
     bytes: u64,
+    count: usize,
     entries: RangeInclusive<usize>,
     indexes: HashSet<Box<str>>,
     /// With the time that its FlowFiles have waited on other shards.
@@ -66,8 +67,17 @@ impl Bins {
         Bins { limits, is_spread, cx: cx.clone(), groups: BTreeMap::new(), closed: vec![], short_of_memory_since: None }
     }
 
+    /// The FlowFile counts as that many entries.
     #[inline]
-    pub fn add(&mut self, key: &str, file: FlowFile, ends: Option<Insertion>, session: &mut Session, now: Duration) {
+    pub fn add(
+        &mut self,
+        key: &str,
+        file: FlowFile,
+        entries: usize,
+        ends: Option<Insertion>,
+        session: &mut Session,
+        now: Duration,
+    ) {
         let (limits, size) = (&self.limits, file.size());
         let opened_at = now.saturating_sub(file.waited().unwrap_or_default());
         let is_fragment = limits.entries.is_none();
@@ -99,11 +109,12 @@ impl Bins {
             }
         }
         bin.tickets.push(session.park(file));
+        bin.count += entries;
         (bin.bytes, bin.opened_at, bin.fed_at) = (bin.bytes + size, bin.opened_at.min(opened_at), now);
         let reason = match ends {
             Some(Insertion::Last | Insertion::Isolated) => TERMINATED,
             _ if bin.bytes >= *limits.bytes.end() => "MAX_BYTES_THRESHOLD_REACHED",
-            _ if bin.tickets.len() >= *bin.entries.end() => "MAX_ENTRIES_THRESHOLD_REACHED",
+            _ if bin.count >= *bin.entries.end() => "MAX_ENTRIES_THRESHOLD_REACHED",
             _ => return,
         };
         self.closed.push(bins.remove(place).close(reason, now));
@@ -195,7 +206,7 @@ impl Bin {
     fn new(limits: &Limits, now: Duration, is_away: bool) -> Bin {
         let (tickets, indexes) = (vec![], HashSet::new());
         let entries = limits.entries.clone().unwrap_or(usize::MAX..=usize::MAX);
-        Bin { tickets, bytes: 0, entries, indexes, opened_at: now, fed_at: now, refusals: 0, is_away }
+        Bin { tickets, bytes: 0, count: 0, entries, indexes, opened_at: now, fed_at: now, refusals: 0, is_away }
     }
 
     #[inline]
@@ -206,7 +217,7 @@ impl Bin {
     }
 
     fn is_enough(&self, limits: &Limits) -> bool {
-        self.tickets.len() >= *self.entries.start() && self.bytes >= *limits.bytes.start()
+        self.count >= *self.entries.start() && self.bytes >= *limits.bytes.start()
     }
 
     /// About how much memory it holds. Small content is in memory.

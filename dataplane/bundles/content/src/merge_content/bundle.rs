@@ -56,6 +56,24 @@ pub enum Delimiters {
     None,
 }
 
+impl Keep {
+    /// Adds to a FlowFile that was joined, and so has the common attributes.
+    pub async fn apply(self, merged: &mut FlowFile, files: &[FlowFile], cx: &Context) {
+        if self == Keep::Unique {
+            let mut values = BTreeMap::new();
+            for file in files {
+                for (name, value) in file.attributes() {
+                    values.entry(name).or_insert(Some(value)).take_if(|first| *first != value);
+                }
+                cx.breathe().await;
+            }
+            for (name, value) in values.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+                merged.set(name, value);
+            }
+        }
+    }
+}
+
 impl MergeContent {
     pub(super) async fn merge(&self, bin: Closed, session: &mut Session, cx: &Context) -> Result<()> {
         let mut files = Vec::with_capacity(bin.tickets.len());
@@ -131,18 +149,7 @@ impl MergeContent {
             _ => files[0].get("segment.original.filename"),
         };
         let name = name.map_or_else(|| unique_number(cx).to_string(), str::to_owned) + extension;
-        if self.keep == Keep::Unique {
-            let mut values = BTreeMap::new();
-            for file in files {
-                for (name, value) in file.attributes() {
-                    values.entry(name).or_insert(Some(value)).take_if(|first| *first != value);
-                }
-                cx.breathe().await;
-            }
-            for (name, value) in values.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-                merged.set(name, value);
-            }
-        }
+        self.keep.apply(merged, files, cx).await;
         merged.set(Attribute::FILENAME, name).set(self.mime_type, mime_type);
     }
 
@@ -197,7 +204,8 @@ impl MergeContent {
     }
 }
 
-fn order_fragments(files: &mut [FlowFile]) -> Result<()> {
+/// Sorts fragments by their index, if all of them are there.
+pub fn order_fragments(files: &mut [FlowFile]) -> Result<()> {
     let number = |file: &FlowFile, key: Attribute| {
         let digits = file.get(key).filter(|text| text.bytes().all(|byte| byte.is_ascii_digit()));
         let number = digits.and_then(|digits| digits.parse::<usize>().ok());

@@ -1,11 +1,13 @@
 mod avro;
-mod bins;
+pub mod bins;
 mod bundle;
 mod zip;
 
+pub use bundle::{Keep, order_fragments};
+
 use crate::level::Level;
 use bins::{Bins, Insertion, Limits};
-use bundle::{Delimiters, Format, Keep};
+use bundle::{Delimiters, Format};
 use futures_lite::future::try_zip;
 use penstock_api::{
     Attribute, Choice, Component, Condition, Context, DataSize, Driver, Expr, Fault, FlowFile, Placement, Relationship,
@@ -227,7 +229,7 @@ impl MergeContent {
             let Some(file) = session.take() else { return !session.is_full() && !cx.is_input_coming() };
             let terminates = || self.termination.as_ref().map_or(Ok(false), |check| check.test(&file));
             match self.group(&file, &mut key).and_then(|()| terminates()) {
-                Ok(terminates) => bins.add(&key, file, terminates.then_some(self.insertion), session, now),
+                Ok(terminates) => bins.add(&key, file, 1, terminates.then_some(self.insertion), session, now),
                 Err(error) => drop(session.conclude(file, Err(error))),
             }
         }

@@ -14,6 +14,9 @@ mod recipe;
 mod remove;
 mod shift;
 mod trail;
+mod transforms;
+
+pub use transforms::Transforms;
 
 use crate::allowance::Allowance;
 use modify::Mode;

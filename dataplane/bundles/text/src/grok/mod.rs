@@ -26,6 +26,8 @@ pub struct Grok {
 pub struct Field {
     pub name: String,
     pub kind: Kind,
+    /// Whether it was named, and lies inside no other named field.
+    pub is_outermost: bool,
     /// The name with its type, as it was written.
     label: String,
     group: usize,
@@ -55,14 +57,15 @@ impl Library {
             return Err("the Grok expression is empty".into());
         }
         let mut expansion = Expansion { library: self.clone(), named_only, regex: String::new(), labels: vec![] };
-        expansion.expand(expression, 0)?;
+        expansion.expand(expression, 0, false)?;
         let regex = Regex::new(&expansion.regex).map_err(|error| error.to_string())?;
         let field = |(name, group): (&str, usize)| {
             let known =
                 name.strip_prefix(GROUP_PREFIX).and_then(|place| expansion.labels.get(place.parse::<usize>().ok()?));
-            let label = known.map_or(name, String::as_str);
+            let label = known.map_or(name, |known| &known.0);
+            let is_outermost = known.is_none_or(|known| known.1);
             let (name, kind) = Kind::split(label)?;
-            Ok(Field { name: name.to_owned(), kind, label: label.to_owned(), group })
+            Ok(Field { name: name.to_owned(), kind, is_outermost, label: label.to_owned(), group })
         };
         let mut fields =
             regex.group_names().filter(|(name, _)| *name != UNWANTED).map(field).collect::<Result<Vec<_>, String>>()?;
@@ -111,11 +114,12 @@ struct Expansion {
     library: Library,
     named_only: bool,
     regex: String,
-    labels: Vec<String>,
+    /// Each with whether its field is outermost.
+    labels: Vec<(String, bool)>,
 }
 
 impl Expansion {
-    fn expand(&mut self, mut text: &str, depth: usize) -> Result<(), String> {
+    fn expand(&mut self, mut text: &str, depth: usize, is_inside: bool) -> Result<(), String> {
         if depth > 30 || self.regex.len() > 1 << 20 {
             return Err("its patterns nest too deeply or expand too far; does one refer to itself?".into());
         }
@@ -140,9 +144,9 @@ impl Expansion {
                 self.regex.push_str("(?:");
             } else {
                 self.regex.push_str(&format!("(?<{GROUP_PREFIX}{}>", self.labels.len()));
-                self.labels.push(label.unwrap_or(inside).to_owned());
+                self.labels.push((label.unwrap_or(inside).to_owned(), label.is_some() && !is_inside));
             }
-            self.expand(&definition, depth + 1)?;
+            self.expand(&definition, depth + 1, is_inside || label.is_some())?;
             self.regex.push(')');
             text = next;
         }
