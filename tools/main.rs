@@ -27,6 +27,7 @@ fn main() -> ExitCode {
         "files" => penstock_files,
         "network" => penstock_network,
         "programs" => penstock_programs,
+        "query" => penstock_query,
         "records" => penstock_records,
         "text" => penstock_text,
         "tls" => penstock_tls,

@@ -96,6 +96,7 @@ fn doctor_checks_the_machine() {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full"), ignore = "the reference is that of `--features full`")]
 fn the_component_reference_is_fresh() {
     let scratch = Scratch::new();
     assert_eq!(scratch.penstock(&["components", "--write", "pages"]).0, 0);

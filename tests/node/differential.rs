@@ -8,11 +8,13 @@ fn run(command: &str) {
 }
 
 #[test]
+#[cfg_attr(not(feature = "full"), ignore = "the cases are those of `--features full`")]
 fn every_case_gives_what_nifi_gave() {
     run("check");
 }
 
 #[test]
+#[cfg_attr(not(feature = "full"), ignore = "the cases are those of `--features full`")]
 fn every_component_has_cases_or_a_reason() {
     run("coverage");
 }

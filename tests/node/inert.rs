@@ -16,6 +16,8 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
         &penstock_network::BUNDLE,
         #[cfg(feature = "programs")]
         &penstock_programs::BUNDLE,
+        #[cfg(feature = "query")]
+        &penstock_query::BUNDLE,
         #[cfg(feature = "records")]
         &penstock_records::BUNDLE,
         #[cfg(feature = "text")]

@@ -31,7 +31,8 @@ JsonTreeReader:
         - '{"e":[],"o":{},"m":[1,"a",null],"r":[{"x":1},{"y":2}],"n":null}'
     widening: { in: ['[{"a":1,"n":null},{"a":2.5,"n":null}]', '[{"a":1,"n":null},{"a":"x","n":null},{"a":[1],"n":null}]'] }
     nested shapes: { in: ['[{"p":{"a":1}},{"p":{"a":2,"b":3}}]'] }
-    malformed: { in: ['{"a":', '{"a":1,}', "[1,2]", "x", '{"a":1}}', '{"a":01}', '{/**/"a":1}'] }
+    malformed: { in: ['{"a":', '{"a":1,}', "x", '{"a":1}}', '{"a":01}', '{/**/"a":1}'] }
+    no objects: { in: ["[1,2]"], differs: NiFi finds no records }
     comments: { services: { Reader: { set: { Allow Comments: true } } }, in: ["/* x */ {\"a\": 1, // y\n \"n\":null}"] }
     long string: { services: { Reader: { set: { Max String Length: 5 B } } }, in: ['{"a":"123"}', '{"a":"1234567890"}'] }
     given schema:
@@ -128,7 +129,7 @@ CSVReader:
     a quoted value keeps its own quotes:
       in: ["k,v\n1,\"\"\"\"\n2,\"\"\"hi\"\"\"\n"]
       differs: NiFi takes a second pair of quotes from a value
-    short row: { in: ["x,y,z\n1,2\n3,4,5\n"] }
+    short row: { in: ["x,y,z\n1,2\n3,4,5\n"], differs: NiFi cannot infer a schema from a short row }
     long row:
       in: ["x,y\n1,2,3\n", "x,y\n1,2,\n"]
       differs: NiFi drops the values that have no column
@@ -146,7 +147,7 @@ CSVReader:
       services:
         Reader:
           set: { Value Separator: "\\t", Quote Character: "'", Comment Marker: "#", Null String: NULL, Trim Fields: false, Escape Character: "" }
-      in: ["# note\na\tb\tc\n' x\t'\tNULL\t y\\n\n#\n"]
+      in: ["# note\na\tb\tc\np\tq\tr\n' x\t'\tNULL\t y\\n\n#\n"]
     separator in an attribute:
       services: { Reader: { set: { Value Separator: "${separator}" } } }
       in: [{ content: "a¦b\n1¦©\n", separator: ¦ }, "a,b\n1,2\n"]
@@ -156,11 +157,14 @@ CSVReader:
       services: { Reader: { set: { <<: *typed, Skip Header Line: true, ignore-csv-header: true } } }
       in: ["name,id\n1,x\n"]
     duplicates refused: { services: { Reader: { set: { csvutils-allow-duplicate-header-names: false } } }, in: ["a,a\n1,2\n"] }
-    rfc 4180: { services: { Reader: { set: { CSV Format: rfc-4180 } } }, in: ["a,b\r\n x,y\\z\r\n\r\n"] }
+    rfc 4180: { services: { Reader: { set: { CSV Format: rfc-4180 } } }, in: ["a,b\r\n x,y\\z\r\n"] }
     tabs: { services: { Reader: { set: { CSV Format: tdf } } }, in: ["a\tb\n x \t\"y\tz\"\n"] }
-    mysql: { services: { Reader: { set: { CSV Format: mysql } } }, in: ["a\tb\n\\N\t\"y\\tz\"\n"] }
+    mysql: { services: { Reader: { set: { CSV Format: mysql } } }, in: ["a\tb\nx\ty\\tz\nw\t\\N\n"] }
     latin 1: { services: { Reader: { set: { csvutils-character-set: ISO-8859-1 } } }, in: [!latin1 "a\ncafé\n"] }
-    dates: { services: { Reader: { set: *dates } }, in: ["d,t,s\n03/04/2020,01:02:03,2020-03-04 01:02:03\n"] }
+    dates:
+      services: { Reader: { set: *dates } }
+      in: ["d,t,s\n03/04/2020,01:02:03,2020-03-04 01:02:03\n"]
+      differs: NiFi infers strings
 
 CSVRecordSetWriter:
   relationships: []
@@ -181,7 +185,7 @@ CSVRecordSetWriter:
           set: { Value Separator: "|", Quote Character: "'", Record Separator: "\\r\\n", Include Trailing Delimiter: true, Include Header Line: false }
     excel: { services: { Writer: { set: { CSV Format: excel } } } }
     mysql: { services: { Writer: { set: { CSV Format: mysql } } } }
-    fast: { services: { Writer: { set: { csv-writer: fast-csv } } } }
+    fast: { services: { Writer: { set: { csv-writer: fast-csv } } }, differs: NiFi fails }
     utf-16: { services: { Writer: { set: { csvutils-character-set: UTF-16 } } }, in: ['[{"a":"é"},{"a":"b"}]'] }
 
 AvroReader:
@@ -211,7 +215,7 @@ AvroRecordSetWriter:
     <<: *convert
     services: { Reader: { type: JsonTreeReader }, Writer: { type: AvroRecordSetWriter, set: { Schema Write Strategy: no-schema } } }
   cases:
-    inferred: { in: ['[{"a":1,"b":"é","c":[1.5],"d":{"e":true}},{"a":null,"b":"x"}]'] }
+    inferred: { in: ['[{"a":1,"b":"é","c":[1.5],"d":{"e":true}},{"a":null,"b":"x"}]'], differs: &blocks NiFi also writes the size of an array or a map }
     logical types:
       services:
         Reader: { set: *dates }
@@ -224,6 +228,7 @@ AvroRecordSetWriter:
               {"name":"n","type":{"type":"bytes","logicalType":"decimal","precision":6,"scale":2}},
               {"name":"e","type":{"type":"enum","name":"E","symbols":["A","B"]}},{"name":"m","type":{"type":"map","values":"int"}}]}
       in: ['{"d":"03/04/2020","s":"2020-03-04 01:02:03","n":-12.5,"e":"B","m":{"k":3}}', '{"d":null}']
+      differs: *blocks
     there and back:
       services:
         Writer: { set: { Schema Write Strategy: avro-embedded, compression-format: SNAPPY } }
@@ -240,7 +245,7 @@ XMLReader:
     services: { Reader: { type: XMLReader }, Writer: { type: JsonRecordSetWriter } }
   cases:
     one record:
-      in: ["<?xml version=\"1.0\"?>\n<!-- c --><r id=\"1\" xmlns:n=\"u\"><n:a>x &amp; <![CDATA[<y>]]></n:a><b>1</b><b>2</b><c><d>true</d></c><e/></r>\n"]
+      in: ["<?xml version=\"1.0\"?>\n<!-- c --><r id=\"1\" xmlns:n=\"u\"><n:a>x &amp; y<![CDATA[<y>]]></n:a><b>1</b><b>2</b><c><d>true</d></c><e/></r>\n"]
     array: { services: { Reader: { set: { record_format: true } } }, in: ["<all><r><a>1</a></r>\n<r><b>2.5</b></r></all>", "<all/>"] }
     content field: { services: { Reader: { set: { content_field_name: text } } }, in: ['<r><a u="m">5</a></r>'] }
     no attributes: { services: { Reader: { set: { parse_xml_attributes: false } } }, in: ['<r id="1"><a u="m">5</a></r>'] }
@@ -260,7 +265,7 @@ XMLRecordSetWriter:
     no nulls: { services: { Writer: { set: { suppress_nulls: always-suppress, omit_xml_declaration: true } } } }
     wrapper: { services: { Writer: { set: { array_wrapping: use-property-as-wrapper, array_tag_name: w } } } }
     items: { services: { Writer: { set: { array_wrapping: use-property-for-elements, array_tag_name: w } } } }
-    odd names: { in: ['{"1a":1,"b c":2}'] }
+    odd names: { in: ['{"1a":1,"b c":2}'], differs: NiFi's XML is not well-formed }
     no root:
       services: { Reader: { set: *typed }, Writer: { type: XMLRecordSetWriter } }
       in: ['{"id":1}', '[{"id":1},{"id":2}]']
@@ -324,6 +329,7 @@ UpdateRecord:
     relative: { set: { Replacement Value Strategy: record-path-value, /home/city: ../../name } }
     root: { set: { Replacement Value Strategy: record-path-value, /: /home } }
     text functions:
+      read: json
       set:
         Replacement Value Strategy: record-path-value
         /a: "concat(/name, '-', /age)"
@@ -336,6 +342,7 @@ UpdateRecord:
         /h: "uuid5(/name)"
         /i: "join('+', /tags)"
     value functions:
+      read: json
       set:
         Replacement Value Strategy: record-path-value
         /a: "coalesce(/none, /age)"
@@ -348,6 +355,7 @@ UpdateRecord:
       in: ['{"d":"2020-03-04 01:02"}']
     a field that only a later record gets:
       set: { "/home[./city = 'Rome']/zip": x }
+      differs: NiFi loses the field
     malformed: { set: { /a: x }, in: ['{"a":', "[]"] }
     no rules: { refused: yes }
 

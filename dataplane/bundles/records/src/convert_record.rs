@@ -8,13 +8,13 @@ use penstock_record::{Record, RecordReader, RecordWriter, Tally, Written};
 #[component(nifi = "org.apache.nifi.processors.standard.ConvertRecord")]
 pub struct ConvertRecord {
     /// What reads the records.
-    #[property("Record Reader", was = "record-reader")]
+    #[property("Record Reader", was = ["Record Reader", "record-reader"])]
     reader: Service<dyn RecordReader>,
     /// What writes them.
-    #[property("Record Writer", was = "record-writer")]
+    #[property("Record Writer", was = ["Record Writer", "record-writer"])]
     writer: Service<dyn RecordWriter>,
     /// Whether a FlowFile with no records goes on. Otherwise it is dropped.
-    #[property("Include Zero Record FlowFiles", was = "include-zero-record-flowfiles", default = "true")]
+    #[property("Include Zero Record FlowFiles", was = ["Include Zero Record FlowFiles", "include-zero-record-flowfiles"], default = "true")]
     keeps_empty: bool,
     /// FlowFiles that were converted.
     success: Relationship,

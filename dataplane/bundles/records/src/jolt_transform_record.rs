@@ -23,19 +23,19 @@ pub struct JoltTransformRecord {
     #[property("Record Writer", was = "jolt-record-record-writer")]
     writer: Service<dyn RecordWriter>,
     /// The operation that the specification is for.
-    #[property("Jolt Transform", was = "jolt-record-transform", default = "jolt-transform-chain")]
+    #[property("Jolt Transform", was = ["Jolt Transform", "jolt-record-transform"], default = "jolt-transform-chain")]
     kind: Kind,
     /// The specification, or the path of a file that holds it.
-    #[property("Jolt Specification", was = "jolt-record-spec", when = kind != Kind::Sort, required)]
+    #[property("Jolt Specification", was = ["Jolt Specification", "jolt-record-spec"], when = kind != Kind::Sort, required)]
     spec: Option<Expr>,
     /// The class of a custom transform, which must be one of Jolt's own.
-    #[property("Custom Transformation Class Name", was = "jolt-record-custom-class", when = kind == Kind::Custom, required)]
+    #[property("Custom Transformation Class Name", was = ["Custom Transformation Class Name", "jolt-record-custom-class"], when = kind == Kind::Custom, required)]
     class: Option<String>,
     /// It is refused, since Java cannot be loaded.
-    #[property("Custom Module Directory", was = "jolt-record-custom-modules", when = kind == Kind::Custom)]
+    #[property("Custom Module Directory", was = ["Custom Module Directory", "jolt-record-custom-modules"], when = kind == Kind::Custom)]
     modules: Option<String>,
     /// How many specifications each shard keeps compiled, if they depend on the FlowFile.
-    #[property("Transform Cache Size", was = "jolt-record-transform-cache-size", default = "1")]
+    #[property("Transform Cache Size", was = ["Transform Cache Size", "jolt-record-transform-cache-size"], default = "1")]
     cache_size: NonZero<usize>,
     /// A FlowFile with the results.
     success: Relationship,

@@ -117,7 +117,8 @@ fn parse_5424(line: &str, values: &mut [Value]) -> Option<()> {
         .data
         .into_iter()
         .for_each(|[id, name, value]| elements.entry(id).or_default().push((name.into(), value.into())));
-    further[3] = Value::Map(elements.into_iter().map(|(id, entries)| (id.into(), Value::Map(entries))).collect());
+    let data = Vec::from_iter(elements.into_iter().map(|(id, entries)| (id.into(), Value::Map(entries))));
+    further[3] = if data.is_empty() { Value::Null } else { Value::Map(data) };
     set_header(&Message { body: message.body.trim_ascii(), timestamp: None, ..message }, values);
     if message.body.trim_ascii().is_empty() {
         values[HEADER.len() - 1] = Value::Null;

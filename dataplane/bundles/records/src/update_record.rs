@@ -14,13 +14,13 @@ use std::borrow::Cow;
 #[component(nifi = "org.apache.nifi.processors.standard.UpdateRecord", check = UpdateRecord::prepare)]
 pub struct UpdateRecord {
     /// What reads the records.
-    #[property("Record Reader", was = "record-reader")]
+    #[property("Record Reader", was = ["Record Reader", "record-reader"])]
     reader: Service<dyn RecordReader>,
     /// What writes them.
-    #[property("Record Writer", was = "record-writer")]
+    #[property("Record Writer", was = ["Record Writer", "record-writer"])]
     writer: Service<dyn RecordWriter>,
     /// What a rule's value is.
-    #[property("Replacement Value Strategy", was = "replacement-value-strategy", default = "literal-value")]
+    #[property("Replacement Value Strategy", was = ["Replacement Value Strategy", "replacement-value-strategy"], default = "literal-value")]
     strategy: Strategy,
     /// The RecordPath of some fields, and their new value.
     #[dynamic]

@@ -34,7 +34,7 @@ text_writer! {
         /// What follows each row.
         #[property("Record Separator", default = "\\n", when = format == Format::Custom)]
         line_end: Escaped,
-        /// What goes before a special character outside quotes. Inside them it is doubled. Empty text is none.
+        /// What goes before a quote, and before itself. With empty text, a quote is doubled instead.
         #[property("Escape Character", default = "\\", when = format == Format::Custom)]
         escape: Expr<Mark>,
         /// Whether a separator follows the last value too.
@@ -76,7 +76,7 @@ enum Library {
     /// It also quotes a value that has space at an end, or starts with `!` or `#`.
     #[choice("commons-csv", "Apache Commons CSV")]
     Commons,
-    /// It does not, and inside quotes it leaves the escape character alone.
+    /// It does not, and it doubles a quote whatever the escape character is.
     #[choice("fast-csv", "FastCSV")]
     Fast,
 }
@@ -220,8 +220,8 @@ impl Printer {
         let (text, is_commons) =
             (if dialect.trims { text.trim_ascii() } else { text }, self.library == Library::Commons);
         let escape = dialect.escape.filter(|_| is_commons || dialect.quote.is_none());
-        let is_doubled = |c: char| Some(c) == dialect.quote || Some(c) == escape;
-        let is_special = |c: char| c == dialect.delimiter || c == '\n' || c == '\r' || is_doubled(c);
+        let is_escaped = |c: char| Some(c) == dialect.quote || Some(c) == escape;
+        let is_special = |c: char| c == dialect.delimiter || c == '\n' || c == '\r' || is_escaped(c);
         let is_quoted = match self.quoting {
             Quoting::All => true,
             Quoting::NonNumeric => !is_number,
@@ -236,10 +236,12 @@ impl Printer {
         match (dialect.quote, escape) {
             (Some(quote), _) if is_quoted => {
                 out.push(quote);
-                for piece in text.split_inclusive(is_doubled) {
-                    out.push_str(piece);
-                    out.extend(piece.chars().next_back().filter(|last| is_doubled(*last)));
+                let mut start = 0;
+                for (at, _) in text.match_indices(is_escaped) {
+                    out.push_str(&text[std::mem::replace(&mut start, at)..at]);
+                    out.push(escape.unwrap_or(quote));
                 }
+                out.push_str(&text[start..]);
                 out.push(quote);
             }
             (None, Some(escape)) => text.chars().for_each(|c| match c {
