@@ -83,7 +83,11 @@ fn property(property: &PropertySpec) -> [String; 4] {
         None if property.is_required => "required".into(),
         None => String::new(),
     };
-    let mut meaning = format!("{}{}", property.description, also(property.was.strip_prefix(&[property.name]).unwrap_or(property.was)));
+    let mut meaning = format!(
+        "{}{}",
+        property.description,
+        also(property.was.strip_prefix(&[property.name]).unwrap_or(property.was))
+    );
     if let ValueKind::Choice(choices) = property.value.kind {
         let line = |choice: &penstock_api::ChoiceSpec| match choice.description {
             "" => format!("\n`{}`", choice.value),

@@ -70,7 +70,7 @@ impl Database {
     }
 
     /// It ends soon after the receiver is dropped.
-    pub fn query(&self, query: &Query, batches: Sender<Batch>) -> Result<()> {
+    pub fn query(&mut self, query: &Query, batches: Sender<Batch>) -> Result<()> {
         self.connection.authorizer(Some(|request: AuthContext| match request.action {
             AuthAction::Select | AuthAction::Read { .. } | AuthAction::Function { .. } | AuthAction::Recursive => {
                 Authorization::Allow
@@ -109,7 +109,7 @@ impl Database {
     fn fields(&self, statement: &mut Statement, query: &Query) -> Result<Vec<Field>> {
         let (mut fields, mut unknown) = (vec![], vec![]);
         let is_compound = query.sql.to_ascii_uppercase().contains(" UNION ");
-        for (place, column) in statement.columns().iter().enumerate() {
+        for (place, column) in statement.columns().enumerate() {
             let (item, declared) = (query.items.get(place), column.decl_type().and_then(|text| text.split_once(" f")));
             let source = declared.and_then(|(_, place)| self.schema.fields().get(place.parse::<usize>().ok()?));
             let kind = item.and_then(|item| item.kind.clone()).or(source.map(|field| field.kind.clone()));

@@ -8,10 +8,11 @@ use rusqlite::Connection;
 use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::{Value as Cell, ValueRef};
 
+type Body = Box<dyn Fn(&Context) -> Result<Cell> + Send>;
 type Real = fn(f64) -> f64;
 
 pub fn register(connection: &Connection) -> rusqlite::Result<()> {
-    let add = |name: &str, arguments, body: Box<dyn Fn(&Context) -> Result<Cell> + Send>| {
+    let add = |name: &str, arguments, body: Body| {
         let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
         connection.create_scalar_function(name, arguments, flags, move |call| {
             if (0..call.len()).any(|place| call.get_raw(place) == ValueRef::Null) {

@@ -18,7 +18,7 @@ use rusqlite::types::Value as Cell;
     "Default Decimal Precision",
     was = "dbf-default-precision",
     unless = "10",
-    because = "a computed decimal is a double"
+    because = "no decimal is computed"
 )]
 #[unsupported(
     "Default Decimal Scale",
@@ -118,7 +118,7 @@ impl QueryRecord {
 
     async fn query(
         &self,
-        database: Database,
+        mut database: Database,
         query: Query,
         file: &FlowFile,
         cx: &Context,

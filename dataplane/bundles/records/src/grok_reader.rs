@@ -21,7 +21,7 @@ sharing! {
     ///
     /// A Java stack trace after it goes to the field `stackTrace`, and `_raw` has all of the record's lines.
     #[derive(Component)]
-    #[component(nifi = "org.apache.nifi.grok.GrokReader")]
+    #[component(nifi = "org.apache.nifi.grok.GrokReader", restricted = ReadFiles)]
     pub struct GrokReader {
         /// One expression on each line, or the path of a file of them. The first that matches counts.
         #[property("Grok Expressions", was = "Grok Expression")]

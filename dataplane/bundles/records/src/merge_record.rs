@@ -181,13 +181,13 @@ impl MergeRecord {
     }
 
     async fn write(&self, files: &mut [FlowFile], cx: &Context) -> Result<Written> {
-        let mut schema = self.reader.read(&files[0], cx).await?.schema().clone();
-        if self.strategy == Strategy::Defragment {
+        let is_mixed = self.strategy == Strategy::Defragment;
+        if is_mixed {
             order_fragments(files)?;
-            schema = self.reader.read(&files[0], cx).await?.schema().clone();
-            for file in &files[1..] {
-                schema = schema.merge(self.reader.read(file, cx).await?.schema());
-            }
+        }
+        let mut schema = self.reader.read(&files[0], cx).await?.schema().clone();
+        for file in files[1..].iter().filter(|_| is_mixed) {
+            schema = schema.merge(self.reader.read(file, cx).await?.schema());
         }
         let (mut output, mut record) = (self.writer.write(&schema, &files[0], cx)?, Record::default());
         for file in files {

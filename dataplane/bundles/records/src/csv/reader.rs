@@ -282,6 +282,9 @@ impl Columns {
                     }
                 }
                 (None, Some(text)) if keeps_all => record.extras.push((name.clone(), text.into())),
+                (None, Some(text)) if !text.is_empty() && name.is_empty() && self.schema.place("").is_some() => {
+                    return Err(Error::data("several columns have no name; the header must be the first row"));
+                }
                 (None, _) => {}
             }
         }

@@ -50,8 +50,11 @@ impl Splitter {
     #[inline]
     pub fn split(&self, text: &str, is_last: bool, row: &mut Row) -> Result<Split> {
         let (dialect, bytes) = (&self.dialect, text.as_bytes());
-        let Some(first) = bytes.first() else { return Ok(Split::Short) };
-        let is_empty = dialect.skips_empty_lines && matches!(first, b'\n' | b'\r');
+        if bytes.is_empty() {
+            return Ok(Split::Short);
+        }
+        let first = bytes.get(if dialect.trims { self.after_space(text, 0) } else { 0 });
+        let is_empty = dialect.skips_empty_lines && matches!(first, None | Some(b'\n' | b'\r'));
         if is_empty || is_at(text, 0, dialect.comment) {
             let end = memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len());
             return Ok(after_line(bytes, end, is_last).map_or(Split::Short, Split::Skipped));

@@ -12,6 +12,7 @@ fn each_codec_is_read_back_and_a_cut_container_fails() {
     for codec in ["NONE", "DEFLATE", "SNAPPY", "BZIP2", "LZO"] {
         let bytes = container(codec);
         assert_eq!(json_of(AVRO, &bytes), RECORDS);
+        assert_eq!(String::from_utf8_lossy(&bytes).contains("codec\x08null"), codec == "NONE");
         assert!(
             convert(AVRO, TO_JSON, &bytes[..bytes.len() - 1]).unwrap_err().starts_with("record 1: the Avro is damaged")
         );
@@ -43,6 +44,9 @@ fn splits_are_containers_or_bare_records() {
     let mut runner = Setup::new(entry("SplitAvro"), &[("Output Strategy", "Bare Record")]).start();
     let bare = runner.enqueue(container("SNAPPY"), &[]).run().file("split", 2);
     assert_eq!(json_of(("AvroReader", &given(&bare.attributes["avro.schema"])), &bare.content), r#"[{"a":3,"b":"z"}]"#);
+    let mut runner =
+        Setup::new(entry("SplitAvro"), &[("Output Strategy", "Bare Record"), ("Transfer Metadata", "false")]).start();
+    assert_eq!(runner.enqueue(container("NONE"), &[]).run().file("split", 0).get("avro.schema"), None);
 }
 
 #[test]

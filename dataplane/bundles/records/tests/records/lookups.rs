@@ -53,3 +53,39 @@ fn a_bad_table_is_named_beforehand() {
         assert!(problems[0].starts_with("Environment") && problems[0].contains(cause), "{problems:?}");
     }
 }
+
+#[test]
+fn each_table_reads_its_own_kind_of_csv() {
+    let (file, path) = file_with("");
+    std::fs::write(&file, b"!note\nk|v\n'a|b'| \xe9~|\n").unwrap();
+    let table = [
+        ("CSV File", &*path),
+        ("Lookup Key Column", "k"),
+        ("Character Set", "ISO-8859-1"),
+        ("CSV Format", "custom"),
+        ("Value Separator", "|"),
+        ("Quote Character", "'"),
+        ("Escape Character", "~"),
+        ("Comment Marker", "!"),
+        ("Trim Fields", "false"),
+    ];
+    for (name, own, expected) in [
+        ("CSVRecordLookupService", &[][..], r#"{"v":" é|"}"#),
+        ("SimpleCsvFileLookupService", &[("Lookup Value Column", "v")], r#"" é|""#),
+    ] {
+        let lookup = [("Lookup Service", name), ("key", "/k"), ("Result RecordPath", "/r")];
+        let mut runner = setup(("LookupRecord", &lookup), JSON, TO_JSON, &[(name, &[&table, own].concat())]).start();
+        assert_eq!(
+            runner.enqueue(r#"{"k":"a|b"}"#, &[]).run().texts("success"),
+            [format!(r#"[{{"k":"a|b","r":{expected}}}]"#)]
+        );
+    }
+    std::fs::write(&file, "k\na\na").unwrap();
+    let strict = [
+        ("CSV File", &*path),
+        ("Lookup Key Column", "k"),
+        ("Lookup Value Column", "k"),
+        ("Ignore Duplicates", "false"),
+    ];
+    assert!(Setup::new(entry("SimpleCsvFileLookupService"), &strict).problems()[0].contains("twice"));
+}

@@ -3,6 +3,7 @@
 mod avro;
 mod lookups;
 mod processors;
+mod properties;
 mod readers;
 
 use penstock_api::{Entry, Registry, Runner, Setup};

@@ -124,3 +124,23 @@ fn record_paths_compute_and_are_checked_beforehand() {
         outcome(update("divide(/n, 0)").start().enqueue(r#"{"n":3}"#, &[])).unwrap_err().starts_with("record 1: `/r`")
     );
 }
+
+#[test]
+fn jolt_takes_only_its_own_classes_and_keeps_as_many_specifications_as_it_is_told() {
+    let directory = tempfile::tempdir().unwrap();
+    let custom = [
+        ("Jolt Transform", "jolt-transform-custom"),
+        ("Custom Transformation Class Name", "com.bazaarvoice.jolt.Defaultr"),
+        ("Jolt Specification", "${spec}"),
+        ("Transform Cache Size", "2"),
+    ];
+    let mut runner = setup(("JoltTransformRecord", &custom), JSON, TO_JSON, &[]).start();
+    for (name, value) in [("a", 1), ("b", 2), ("a", 3)] {
+        let path = directory.path().join(name);
+        std::fs::write(&path, format!("{{\"v\":{value}}}")).unwrap();
+        runner.enqueue("{}", &[("spec", path.to_str().unwrap())]).run();
+    }
+    assert_eq!(runner.texts("success"), [r#"[{"v":1}]"#, r#"[{"v":2}]"#, r#"[{"v":1}]"#]);
+    let foreign = [&custom[..], &[("Custom Module Directory", "/jars")]].concat();
+    assert!(setup(("JoltTransformRecord", &foreign), JSON, TO_JSON, &[]).problems()[0].starts_with("Unsupported"));
+}

@@ -18,6 +18,11 @@ fn a_short_row_has_nulls() {
 }
 
 #[test]
+fn a_line_of_spaces_is_empty() {
+    assert_eq!(json_of(CSV, "x,y\n  \n1,2\n\t"), r#"[{"x":1,"y":2}]"#);
+}
+
+#[test]
 fn a_later_shape_loses_no_field() {
     let by_schema = ("JsonRecordSetWriter", &[("Serialized JSON Input Handling", "DISABLED")][..]);
     let content = r#"[{"p":{"a":1}},{"p":{"a":2,"b":3}}]"#;
@@ -33,6 +38,7 @@ fn an_error_names_its_line_and_its_cause() {
         (("CSVReader", &typed[..]), far("", "1\r\n", "x\n"), "line 40001: `a`: `x` is not of the type int"),
         (CSV, far("a\n", "\"\n\"\n", "\"x"), "line 80002: a quote is not closed"),
         (CSV, "a,b\r1,2\r1,2,3".into(), "line 3: the row has 3 values, and the header 2"),
+        (CSV, "Title,,\na,b,c\n".into(), "line 2: several columns have no name"),
         (JSON, far("", "{}\n", "{\"a\" 1}"), "line 40001: JSON needs `:`"),
         (JSON, "[{},\n{}".into(), "line 2: the JSON ends in the middle"),
         (XML, far("<all>", "<r/>\n", "<r></q></all>"), "line 40001: the XML is not well-formed"),
@@ -137,16 +143,6 @@ fn a_registry_gives_schemas_by_name() {
     let mut runner = with("false").start();
     assert_eq!(outcome(runner.enqueue("1", &[("schema.name", "people")])).unwrap(), br#"[{"a b":"1"}]"#);
     assert!(outcome(runner.enqueue("1", &[("schema.name", "peple")])).unwrap_err().contains("`people`"));
-}
-
-#[test]
-fn a_cached_schema_spares_the_inference() {
-    let reader = ("JsonTreeReader", &[("Schema Inference Cache", "VolatileSchemaCache")][..]);
-    let writer = ("CSVRecordSetWriter", &[("Schema Cache", "VolatileSchemaCache")][..]);
-    let mut runner = setup(("ConvertRecord", &[]), reader, writer, &[("VolatileSchemaCache", &[])]).start();
-    let first = runner.enqueue(r#"{"a":1,"b":2}"#, &[]).run().file("success", 0);
-    let attributes = [("schema.cache.identifier", first.get("schema.cache.identifier").unwrap())];
-    assert_eq!(outcome(runner.clear().enqueue(r#"{"b":3}"#, &attributes)).unwrap(), b"a,b\n,3\n");
 }
 
 #[test]
