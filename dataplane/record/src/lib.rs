@@ -1,13 +1,15 @@
 //! Records, schemas, RecordPath, and the interfaces of the services that read, write and look up records.
 //!
 //! A reader fills one [`Record`] again and again, and its values keep their buffers, so a stream of records of one
-//! shape allocates nothing. No input panics: [`MAX_DEPTH`] bounds the stack, and [`MAX_RECORD_BYTES`] the heap.
+//! shape allocates nothing. No input panics: [`MAX_DEPTH`] bounds the stack, and [`MAX_RECORD_BYTES`] and
+//! [`Budget`] the heap.
 
 pub mod avro;
 pub mod json;
 pub mod number;
 pub mod path;
 
+mod budget;
 mod convert;
 mod lookup;
 mod read;
@@ -22,6 +24,7 @@ mod value;
 mod widening;
 mod write;
 
+pub use budget::Budget;
 pub use lookup::Lookup;
 pub use path::RecordPath;
 pub use read::{Pending, Pull, RecordReader, RecordSource, Records, Typing};

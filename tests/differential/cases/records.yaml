@@ -44,6 +44,9 @@ JsonTreeReader:
               {"type":"record","name":"row","fields":[{"name":"id","type":"long"},{"name":"name","type":["null","string"]},
               {"name":"price","type":["null","double"]},{"name":"ok","type":["null","boolean"]}]}
       in: ['{"id":"7","name":8,"price":"1.5","ok":null}', '{"id":1,"name":null,"other":2}', '{"id":"x"}']
+    given schema and no null:
+      services: { Reader: { set: *typed } }
+      in: ['{"id":"7","name":8}', '{"id":1,"other":2}', '{"ok":true,"id":1}', '{"id":1,"name":"x","price":1.50,"ok":true,"other":2}']
     schema in an attribute:
       services: { Reader: { set: { schema-access-strategy: schema-text-property } } }
       in: [{ content: '{"id":1,"name":null}', avro.schema: *schema }, '{"id":1}']
@@ -96,6 +99,9 @@ JsonRecordSetWriter:
         Reader: { set: *dates }
         Writer: { set: { Date Format: yyyy.MM.dd, Time Format: "HH'h'", Timestamp Format: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX" } }
       in: ['{"d":"03/04/2020","t":"01:02:03","s":"2020-03-04 01:02:03","n":null}']
+    dates and no null:
+      services: { Reader: { set: *dates }, Writer: { set: { Date Format: yyyy.MM.dd } } }
+      in: ['{"d":"03/04/2020"}']
     gzip: { services: { Writer: { set: { compression-format: gzip } } }, read: gzip, in: ['{"a":1}'] }
     bzip2: { services: { Writer: { set: { compression-format: bzip2 } } }, read: bzip2, in: ['{"a":1}'] }
     schema attribute:

@@ -1,7 +1,7 @@
 //! Reads Avro's binary encoding.
 
 use super::{AvroSchema, Form};
-use crate::{MAX_DEPTH, Record, Schema, Type, Value, json, number};
+use crate::{Budget, MAX_DEPTH, Record, Schema, Type, Value, json, number};
 use penstock_api::{Error, Result};
 use std::sync::Arc;
 
@@ -12,11 +12,12 @@ pub struct Input<'b> {
     pub is_short: bool,
     /// How many more items there may be. Items of no size would otherwise let a few bytes fill the memory.
     items_left: usize,
+    budget: Budget,
 }
 
 impl<'b> Input<'b> {
     pub fn new(bytes: &'b [u8]) -> Input<'b> {
-        Input { rest: bytes, is_short: false, items_left: bytes.len() + (1 << 16) }
+        Input { rest: bytes, is_short: false, items_left: bytes.len() + (1 << 16), budget: Budget::default() }
     }
 
     #[inline]
@@ -58,6 +59,14 @@ impl<'b> Input<'b> {
         }
     }
 
+    #[inline]
+    fn enter(&mut self, depth: usize) -> Result<()> {
+        if depth > MAX_DEPTH {
+            return Err(Error::data(format_args!("the Avro nests more than {MAX_DEPTH} deep")));
+        }
+        self.budget.spend(1)
+    }
+
     fn pick<'o, T>(&mut self, options: &'o [T]) -> Result<&'o T> {
         options.get(self.long()? as usize).ok_or_else(|| damaged("a union or an enum has no such branch"))
     }
@@ -97,7 +106,7 @@ impl AvroSchema {
 
     pub(super) fn decode_node(&self, place: usize, input: &mut Input, slot: &mut Value, depth: usize) -> Result<()> {
         let node = &self.nodes[place];
-        check_depth(depth)?;
+        input.enter(depth)?;
         *slot = match (&node.form, &node.kind) {
             (Form::Null, _) => Value::Null,
             (Form::Boolean, _) => Value::Boolean(input.take(1)? != [0]),
@@ -157,7 +166,7 @@ impl AvroSchema {
 
     pub(super) fn print_node(&self, place: usize, input: &mut Input, depth: usize, out: &mut Vec<u8>) -> Result<()> {
         let (node, mut is_first) = (&self.nodes[place], true);
-        check_depth(depth)?;
+        input.enter(depth)?;
         let mut part = |name: Option<&str>, node: usize, input: &mut Input, out: &mut Vec<u8>| {
             out.extend_from_slice(if std::mem::take(&mut is_first) { b"" } else { b", " });
             if let Some(name) = name {
@@ -199,11 +208,6 @@ impl AvroSchema {
         }
         Ok(())
     }
-}
-
-#[inline]
-fn check_depth(depth: usize) -> Result<()> {
-    if depth > MAX_DEPTH { Err(Error::data(format_args!("the Avro nests more than {MAX_DEPTH} deep"))) } else { Ok(()) }
 }
 
 #[cold]

@@ -1,8 +1,9 @@
 //! JSON's tokens.
 
-use crate::{TimeFormats, Typing};
+use crate::{Budget, TimeFormats, Typing};
 use penstock_api::Error;
 use std::borrow::Cow;
+use std::cell::Cell;
 
 /// What is accepted, and how it is typed.
 #[derive(Clone)]
@@ -24,6 +25,7 @@ pub struct Cursor<'t> {
     /// Whether all that was passed is standard JSON with no exponent.
     pub(super) is_plain: bool,
     pub(super) has_space: bool,
+    pub(super) budget: Budget,
 }
 
 pub enum Stop {
@@ -59,7 +61,7 @@ impl From<Error> for Stop {
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str, is_last: bool, dialect: &'t Dialect) -> Cursor<'t> {
-        Cursor { text, at: 0, is_last, dialect, is_plain: true, has_space: false }
+        Cursor { text, at: 0, is_last, dialect, is_plain: true, has_space: false, budget: Budget::default() }
     }
 
     /// Goes to the next token, and gives its first byte.
@@ -203,7 +205,7 @@ impl<'t> Cursor<'t> {
     }
 
     fn escaped_string(&mut self) -> Parsed<String> {
-        let (quote, mut text) = (char::from(self.text.as_bytes()[self.at]), String::new());
+        let (quote, mut text) = (char::from(self.text.as_bytes()[self.at]), SPARE.take());
         self.is_plain &= quote == '"';
         self.at += 1;
         loop {
@@ -248,6 +250,19 @@ impl<'t> Cursor<'t> {
         let first = unit(0).ok_or_else(|| self.expected("four hexadecimal digits"))?;
         let character = char::decode_utf16([first].into_iter().chain(unit(6))).next().and_then(Result::ok);
         Ok(character.map_or(('?', 6), |character| (character, 6 * character.len_utf16())))
+    }
+}
+
+thread_local!(static SPARE: Cell<String> = const { Cell::new(String::new()) });
+
+/// Keeps the buffer of a string that had escapes for the next one.
+#[inline]
+pub(super) fn recycle(text: Cow<str>) {
+    if let Cow::Owned(mut text) = text
+        && text.capacity() <= 64 << 10
+    {
+        text.clear();
+        SPARE.set(text);
     }
 }
 

@@ -1,6 +1,6 @@
 //! JSON values, straight into the fields of a schema or into a shape.
 
-use super::cursor::{Cursor, Parsed, Stop};
+use super::cursor::{Cursor, Parsed, Stop, recycle};
 use crate::{MAX_DEPTH, MAX_FIELDS, Record, Schema, Shape, Type, Typing, Value, number};
 use penstock_api::Error;
 use smallvec::{SmallVec, smallvec};
@@ -22,6 +22,7 @@ impl Cursor<'_> {
     pub fn value(&mut self, slot: &mut Value, kind: &Type, depth: usize) -> Parsed<()> {
         let (formats, is_coerced) = (&self.dialect.formats, self.dialect.typing != Typing::AsFound);
         let (first, start) = (self.peek()?, self.at);
+        self.budget.spend(1)?;
         match first {
             b'{' | b'[' => return self.nested(slot, kind, depth + 1),
             _ if self.is_string(first) => {
@@ -35,6 +36,7 @@ impl Cursor<'_> {
                     _ if kind.is_temporal() && slot.set_parsed(&text, kind, formats).is_ok() => {}
                     _ => slot.set_text(&text),
                 }
+                recycle(text);
                 return Ok(());
             }
             b't' | b'f' | b'n' => *slot = self.literal()?,
@@ -78,7 +80,9 @@ impl Cursor<'_> {
                 }
             }
             first if self.is_string(first) => {
-                shape.see(self.dialect.formats.recognize(&self.string()?).unwrap_or(Type::String));
+                let text = self.string()?;
+                shape.see(self.dialect.formats.recognize(&text).unwrap_or(Type::String));
+                recycle(text);
             }
             b't' | b'f' | b'n' => match self.literal()? {
                 Value::Null => shape.see_null(),
@@ -121,6 +125,7 @@ impl Cursor<'_> {
 
     fn object(&mut self, record: &mut Record, schema: &Arc<Schema>, depth: usize) -> Parsed<()> {
         self.enter(depth)?;
+        self.budget.spend(schema.fields().len())?;
         record.reuse(schema);
         record.source.clear();
         let mut is_seen: SmallVec<[bool; 64]> = smallvec![false; record.values.len()];

@@ -45,8 +45,8 @@ impl Elements {
             // The parser passes over a U+FEFF at its start without counting it.
             let at = reader.buffer_position() as usize + if rest.starts_with('\u{feff}') { 3 } else { 0 };
             match outcome {
-                // Whatever reaches the end may go on, or may be bad only because it is cut.
-                _ if at >= rest.len() && !window.is_last() => return Ok(Pull::NeedsInput),
+                // Whatever comes near the end may go on, or may be bad only because it is cut.
+                _ if at + "<![CDATA[".len() >= rest.len() && !window.is_last() => return Ok(Pull::NeedsInput),
                 Ok(_) if at == 0 && !rest.is_empty() => return Err(window.locate(0, malformed("it cannot be read"))),
                 Ok((place, element)) => {
                     let (has_ended, is_record) = (rest.is_empty(), element.is_some());
@@ -148,7 +148,7 @@ fn add(members: &mut Members, name: &str, value: Value) -> Result<()> {
 }
 
 fn next<'t>(reader: &mut Reader<&'t [u8]>) -> Result<Event<'t>> {
-    reader.read_event().map_err(malformed)
+    reader.read_event().map_err(|error| malformed(Error::from(error)))
 }
 
 fn malformed(cause: impl Display) -> Error {

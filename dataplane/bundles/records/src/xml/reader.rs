@@ -5,7 +5,7 @@ use penstock_api::expression::Scope;
 use penstock_api::{Component, Content, Context, ControllerService, Error, Expr, Fault, Interfaces, Result, Service};
 use penstock_documents::xml;
 use penstock_record::{
-    Pending, Record, RecordReader, Records, Schema, SchemaCache, Shape, TimeFormats, Type, Typing, Value,
+    Budget, Pending, Record, RecordReader, Records, Schema, SchemaCache, Shape, TimeFormats, Type, Typing, Value,
 };
 use std::sync::Arc;
 
@@ -39,9 +39,10 @@ inferring_reader! {
 }
 
 /// Gives elements the types of a schema.
-struct Fitter {
-    formats: TimeFormats,
+struct Fitter<'f> {
+    formats: &'f TimeFormats,
     typing: Typing,
+    budget: Budget,
 }
 
 impl ControllerService for XmlReader {
@@ -75,8 +76,9 @@ impl RecordReader for XmlReader {
                     shape.schema().into()
                 }
             };
-            let (mut elements, fitter) = (Elements::new(naming, is_array), Fitter { formats, typing });
+            let mut elements = Elements::new(naming, is_array);
             Ok(Window::open(content, charset).await?.into_records(schema.clone(), cx, move |window, record| {
+                let mut fitter = Fitter { formats: &formats, typing, budget: Budget::default() };
                 elements.pull(window, |element| fitter.record(element, &schema).map(|made| *record = made))
             }))
         })
@@ -95,8 +97,9 @@ fn see(value: &Value, shape: &mut Shape, formats: &TimeFormats) -> Result<()> {
     Ok(())
 }
 
-impl Fitter {
-    fn record(&self, element: Value, schema: &Arc<Schema>) -> Result<Record> {
+impl Fitter<'_> {
+    fn record(&mut self, element: Value, schema: &Arc<Schema>) -> Result<Record> {
+        self.budget.spend(schema.fields().len())?;
         let (mut record, Value::Map(entries)) = (Record::new(schema.clone()), element) else {
             unreachable!("the caller has seen a map");
         };
@@ -112,7 +115,7 @@ impl Fitter {
         Ok(record)
     }
 
-    fn fit(&self, value: Value, kind: &Type) -> Result<Value> {
+    fn fit(&mut self, value: Value, kind: &Type) -> Result<Value> {
         let is_like = |option: &&Type| match option {
             Type::Array(..) => matches!(value, Value::Array(_)),
             Type::Record(_) | Type::Map(..) => matches!(value, Value::Map(_)),
@@ -135,7 +138,7 @@ impl Fitter {
             (_, value) if self.typing == Typing::AsFound || *kind == Type::Any => value,
             (Some(_), Value::Text(text)) => {
                 let mut value = Value::Null;
-                value.set_parsed(&text, kind, &self.formats).map(|()| value)?
+                value.set_parsed(&text, kind, self.formats).map(|()| value)?
             }
             (_, Value::Array(_)) => return Err(Error::data(format_args!("it repeats, and is of the type {kind}"))),
             (_, Value::Map(_)) => {

@@ -51,7 +51,12 @@ fn an_error_names_its_line_and_its_cause() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
+    let many = |part: fn(usize) -> String| String::from_iter((0..10_000).map(part));
+    let sparse_json = format!("{{\"l\":[{{{}\"z\":1}}{}]}}", many(|n| format!("\"f{n}\":1,")), ",{}".repeat(1000));
+    let sparse_xml = format!("<a><r><l {}/>{}</r></a>", many(|n| format!("f{n}='1' ")), "<l z='1'/>".repeat(1000));
     for (reader, content, message) in [
+        (JSON, sparse_json, "more than 8000000 values"),
+        (XML, sparse_xml, "more than 8000000 values"),
         (JSON, "[".repeat(100_000), "nests more than 127"),
         (JSON, "{\"a\":".repeat(100_000), "nests more than 127"),
         (XML, "<a>".repeat(100_000), "nests more than 63"),
