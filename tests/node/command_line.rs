@@ -1,6 +1,6 @@
 //! What scripts rely on: output, exit codes and settings.
 
-use crate::harness::{ROOT, Scratch, free_port, request};
+use crate::harness::{ROOT, Scratch, request};
 use serde_json::{Value, json};
 
 pub const TICK: &str = "
@@ -73,13 +73,11 @@ fn a_changed_file_is_applied_and_its_queues_are_kept() {
 
 #[test]
 fn a_flag_wins_over_the_settings_file() {
-    let (scratch, api) = (Scratch::new(), free_port());
-    scratch
-        .write("flow.yaml", TICK)
-        .write("node.toml", format!("data = ['kept']\nlog-format = 'text'\napi = '127.0.0.1:{api}'"));
+    let scratch = Scratch::new();
+    scratch.write("flow.yaml", TICK).write("node.toml", "data = ['kept']\nlog-format = 'text'");
     let mut node = scratch.start("flow.yaml", &["--config", "node.toml", "--log-format", "json"]);
     node.until(|node| node.log().contains(r#""message":"ready after"#));
-    assert!(scratch.path("kept/manifest").exists() && request(api, "GET", "/", b"").is_some());
+    assert!(scratch.path("kept/manifest").exists());
     assert_eq!(request(node.health, "GET", "/health/cluster", b"").unwrap().0, 503);
     let (code, text) = scratch.write("node.toml", "shard = 1").penstock(&["run", "flow.yaml", "--config", "node.toml"]);
     assert!(code == 2 && text.contains("unknown field `shard`"), "{text}");

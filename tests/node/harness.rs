@@ -37,7 +37,8 @@ impl Scratch {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(args).current_dir(self.0.path());
+        // Nodes that run side by side must not meet on the default port.
+        command.args(args).current_dir(self.0.path()).env("PENSTOCK_API", "off");
         command
     }
 
@@ -104,6 +105,10 @@ impl Node {
         rustix::process::kill_process(rustix::process::Pid::from_child(&self.process), signal).unwrap();
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     /// SIGTERM, which must end it with success.
     #[track_caller]
     pub fn stop(mut self) {
@@ -147,6 +152,15 @@ pub fn tool(program: impl AsRef<Path>, args: &[&str]) -> String {
     let (code, text) = outcome(&output);
     assert_eq!(code, 0, "{program:?}: {text}");
     text
+}
+
+#[track_caller]
+pub fn eventually(mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120), "it never came about");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 fn outcome(output: &Output) -> (i32, String) {

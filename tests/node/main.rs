@@ -12,4 +12,6 @@ mod groups;
 mod harness;
 mod inert;
 mod inspect;
+mod lifecycle;
+mod security;
 mod site_to_site;

@@ -7,9 +7,11 @@ use hyper::body::{Bytes, Incoming};
 use hyper::{Method, Request};
 use hyper_util::rt::TokioIo;
 use penstock_control::SocketPath;
+use penstock_control::overview::Overview;
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
+use std::time::Duration;
 use tokio::net::UnixStream;
 use tokio::runtime::Runtime;
 
@@ -21,7 +23,7 @@ pub struct Client {
 impl Client {
     pub fn new(settings: &Settings) -> Outcome<Client> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Client { data: settings.storage()?.volumes.remove(0).path, runtime })
+        Ok(Client { data: settings.first_volume()?, runtime })
     }
 
     pub fn get(&self, path: &str) -> Outcome<Value> {
@@ -30,6 +32,16 @@ impl Client {
 
     pub fn post(&self, path: &str, body: &Value) -> Outcome<Value> {
         self.ask(Method::POST, path, body)
+    }
+
+    /// It gives up on a node that does not answer.
+    pub fn overview(&self) -> Outcome<Overview> {
+        let asked = async {
+            self.send(Method::GET, "/penstock/overview", &Value::Null).await?.collect().await.map_err(Failure::new)
+        };
+        let reply = self.runtime.block_on(async { tokio::time::timeout(Duration::from_secs(5), asked).await });
+        serde_json::from_slice(&reply.map_err(|_| Failure::new("the node does not answer"))??.to_bytes())
+            .map_err(Failure::new)
     }
 
     pub fn ask(&self, method: Method, path: &str, body: &Value) -> Outcome<Value> {

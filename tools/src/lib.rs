@@ -1,5 +1,6 @@
 //! Penstock's command line, one module a subcommand. A binary with other bundles needs only a `main` that calls this.
 
+mod access;
 mod client;
 mod components;
 mod convert;
@@ -8,11 +9,13 @@ mod expr;
 mod flow;
 mod flow_file;
 mod inspect;
+mod lifecycle;
 mod logging;
 mod run;
 mod settings;
 mod site_to_site;
 mod tap;
+mod top;
 mod validate;
 
 pub use components::absent_bundle;
@@ -21,6 +24,7 @@ use clap::{Parser, Subcommand};
 use penstock_api::Registry;
 use std::fmt::Display;
 use std::io::ErrorKind;
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Exit codes: 0 for success, 1 for a failed check or run, 2 for wrong usage.
@@ -29,6 +33,14 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Run(args) => run::run(*args, registry),
         Command::Flow(args) => flow::run(*args),
         Command::Tap(args) => tap::run(*args),
+        Command::Start(args) => lifecycle::start::start(*args),
+        Command::Supervise(args) => lifecycle::supervisor::run(*args),
+        Command::Stop(args) => lifecycle::stop::run(args),
+        Command::Restart(place) => lifecycle::start::restart(place),
+        Command::Status(args) => lifecycle::status::run(args),
+        Command::Diagnostics(place) => lifecycle::diagnostics::run(place),
+        Command::Top(args) => top::run(args),
+        Command::Password(args) => access::password::run(args),
         Command::Validate(args) => validate::run(&args, registry),
         Command::Convert(args) => convert::run(&args, registry),
         Command::Expr(args) => expr::run(&args),
@@ -43,6 +55,7 @@ pub fn main(registry: &Registry) -> ExitCode {
             Err(error) => Err(Failure { code: error.exit_code(), message: error.to_string() }),
         },
     };
+    logging::flush();
     let Err(Failure { code, message }) = outcome else { return ExitCode::SUCCESS };
     if !message.is_empty() {
         eprintln!("penstock: {message}");
@@ -66,6 +79,22 @@ enum Command {
     Flow(Box<flow::Args>),
     /// Show FlowFiles as they enter a connection of a running node
     Tap(Box<tap::Args>),
+    /// Run a flow in the background, and again after a crash. It takes the arguments of `run`
+    Start(Box<run::Args>),
+    #[command(hide = true)]
+    Supervise(Box<run::Args>),
+    /// Stop a node, and kill it if that takes too long
+    Stop(lifecycle::stop::Args),
+    /// Stop a node that `start` started, and start it as before
+    Restart(settings::Whereabouts),
+    /// Say whether a node is running, and how it is
+    Status(lifecycle::status::Args),
+    /// Write all that helps to find what is wrong with a node, as JSON
+    Diagnostics(settings::Whereabouts),
+    /// Watch the components, queues and shards of a running node
+    Top(top::Args),
+    /// Make, set or remove a password for the API
+    Password(access::password::Args),
     /// Check a flow without running it, and report every problem
     Validate(validate::Args),
     /// Write a flow as Penstock's YAML, or as a flow definition that NiFi imports
@@ -103,6 +132,10 @@ impl Failure {
         Failure { code: 1, message: message.to_string() }
     }
 
+    fn taken(flag: &str, address: std::net::SocketAddr, error: std::io::Error) -> Failure {
+        Failure::new(format_args!("cannot listen on {address}: {error}; choose another with {flag}"))
+    }
+
     fn usage(message: impl Display) -> Failure {
         Failure { code: 2, message: message.to_string() }
     }
@@ -135,6 +168,14 @@ impl From<penstock_storage::Error> for Failure {
     fn from(error: penstock_storage::Error) -> Failure {
         Failure::new(error)
     }
+}
+
+/// Durably, since one may be a volume, and storage takes a directory that it finds for one that outlives a power cut.
+fn make_directories(path: &Path) -> std::io::Result<()> {
+    let path = std::path::absolute(path.join("."))?;
+    let missing = path.ancestors().take_while(|directory| !directory.is_dir()).count();
+    std::fs::create_dir_all(&path)?;
+    path.ancestors().skip(1).take(missing).try_for_each(|parent| std::fs::File::open(parent)?.sync_all())
 }
 
 fn name_and_value(text: &str) -> Result<(String, String), String> {

@@ -1,8 +1,9 @@
 //! `penstock run`.
 
 use crate::flow_file::FlowFile;
+use crate::lifecycle::{Presence, Supervised};
 use crate::settings::Settings;
-use crate::{Failure, Outcome, logging};
+use crate::{Failure, Outcome, access, logging};
 use penstock_api::Registry;
 use penstock_control::{Caller, Control, Setup, Take};
 use penstock_engine::{Engine, Orphans};
@@ -17,7 +18,7 @@ pub struct Args {
     #[command(flatten)]
     file: FlowFile,
     #[command(flatten)]
-    settings: Settings,
+    pub settings: Settings,
     /// Drop the queued FlowFiles of connections that the flow no longer has
     #[arg(long)]
     discard_orphans: bool,
@@ -41,7 +42,7 @@ impl From<Choice> for Take {
 pub fn run(args: Args, registry: &Registry) -> Outcome {
     let (began, settings) = (Instant::now(), args.settings.complete()?);
     let config = settings.storage()?;
-    logging::start(settings.log_level.unwrap_or_default().into(), settings.log_format.unwrap_or_default());
+    logging::start_for(&settings, settings.supervised.is_some())?;
     let compiled = args.file.compile(&args.file.read()?, registry);
     if compiled.plan.is_none() {
         return Err(args.file.refuse(&compiled.problems));
@@ -51,23 +52,26 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
-    let grace = settings.grace.map_or(Duration::from_secs(10), |grace| grace.0);
-    let types = registry.clone();
+    let (grace, data, types) = (settings.grace(), settings.first_volume()?, registry.clone());
+    let api = access::Api::open(&settings)?;
+    // No one is there to agree when the supervisor starts a node again.
+    let may_discard = settings.supervised != Some(Supervised::Again);
     let setup = Setup {
         registry: registry.clone(),
         overrides: args.file.parameters.clone(),
         site: settings.site.load()?,
-        data: config.volumes[0].path.clone(),
+        data: data.clone(),
         secrets_key: settings.secrets_key.clone(),
-        take: args.take.map(Take::from),
-        orphans: if args.discard_orphans { Orphans::Discard } else { Orphans::Refuse },
+        tenants: settings.access.tenants(&data)?,
+        take: args.take.map(Take::from).filter(|take| may_discard || *take != Take::File),
+        orphans: if args.discard_orphans && may_discard { Orphans::Discard } else { Orphans::Refuse },
         grace,
         read_file: Box::new(move || args.file.load(&types)),
     };
     let health = settings.health.map_or(Some(SocketAddr::from(([127, 0, 0, 1], 52020))), |endpoint| endpoint.0.0);
-    let api = settings.api.and_then(|endpoint| endpoint.0.0);
     // Changes are compiled on the blocking pool, and expressions nest as deeply there as on the main thread.
-    tokio::runtime::Builder::new_current_thread().thread_stack_size(16 << 20).enable_all().build()?.block_on(async {
+    let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(16 << 20).enable_all().build()?;
+    let outcome = runtime.block_on(async {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut stop_signal = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         let hangups = signal(SignalKind::hangup())?;
@@ -76,18 +80,19 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
             tracing::warn!("cannot make the control socket, so `penstock status` and its like will not work: {error}");
         }
         tokio::spawn(reload_on(hangups, control.clone()));
-        let taken = |flag, address, error| Failure::new(format_args!("cannot listen on {address}: {error}; choose another with {flag}"));
+        let presence = Arc::new(Presence::claim(&data, &settings));
         if let Some(address) = health {
-            penstock_control::serve_health(address, control.clone()).await.map_err(|error| taken("--health", address, error))?;
+            penstock_control::serve_health(address, control.clone()).await.map_err(|error| Failure::taken("--health", address, error))?;
         }
-        if let Some(address) = api {
-            penstock_control::serve_api(address, control.clone()).await.map_err(|error| taken("--api", address, error))?;
+        if let Some(api) = api {
+            api.serve(control.clone(), &presence).await?;
         }
-        tokio::spawn(announce(running.engine.clone(), began));
+        tokio::spawn(announce(running.engine.clone(), began, presence.clone()));
         tokio::select! {
             outcome = running.finished() => return Ok(outcome?),
             () = stop_signal() => tracing::info!("stopping"),
         }
+        presence.stopping();
         running.engine.stop();
         // A component that blocks its shard cannot be waited out. What was acknowledged is durable either way.
         let second_signal = async {
@@ -104,7 +109,10 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
         }
         tracing::info!("stopped");
         Ok(())
-    })
+    });
+    // Dropping it would wait for ever on a file that does not answer.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
 }
 
 async fn reload_on(mut signals: Signal, control: Arc<Control>) {
@@ -116,12 +124,20 @@ async fn reload_on(mut signals: Signal, control: Arc<Control>) {
     }
 }
 
-async fn announce(engine: Arc<Engine>, began: Instant) {
-    while !engine.health().is_ready {
+async fn announce(engine: Arc<Engine>, began: Instant, presence: Arc<Presence>) {
+    let mut told = String::new();
+    while let Some(health) = Some(engine.health()).filter(|health| !health.is_ready) {
+        let cause = health.failing.first().map(|(component, cause)| format!("{component}: {cause}"));
+        // A component is not failing while it tries again.
+        if let Some(cause) = cause.filter(|cause| *cause != told) {
+            presence.held_up_by(&cause);
+            told = cause;
+        }
         tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_secs(1))).await;
     }
     let layout = engine.layout();
     let queued: u64 = (0..layout.plan.connections.len()).map(|place| layout.queue(place).count).sum();
     let (flow, shards) = (&layout.plan.name, engine.node().shards());
     tracing::info!(flow, shards, queued, "ready after {} ms", began.elapsed().as_millis());
+    presence.ready();
 }

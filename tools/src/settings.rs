@@ -1,5 +1,8 @@
 //! A node's settings. A flag wins over its `PENSTOCK_*` variable, and that over the TOML file.
 
+use crate::access::AccessSettings;
+use crate::lifecycle::Supervised;
+use crate::logging::LogFiles;
 use crate::site_to_site::SiteSettings;
 use crate::{Failure, Outcome};
 use penstock_api::{DataSize, FromText};
@@ -60,7 +63,7 @@ pub struct Settings {
     /// Where to serve /health and /metrics, or `off` [default: 127.0.0.1:52020]
     #[arg(long, env = "PENSTOCK_HEALTH", value_name = "ADDR")]
     pub health: Option<Spelled<Endpoint>>,
-    /// Where to serve the REST API, or `off` [default: off]
+    /// Where to serve the REST API over HTTPS, or `off` [default: 127.0.0.1:8443]
     #[arg(long, env = "PENSTOCK_API", value_name = "ADDR|off")]
     pub api: Option<Spelled<Endpoint>>,
     /// A file with the key under which the flow and its secrets are saved [default: one made in each data directory]
@@ -77,7 +80,27 @@ pub struct Settings {
     pub log_format: Option<LogFormat>,
     #[command(flatten)]
     #[serde(flatten)]
+    pub log_files: LogFiles,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub access: AccessSettings,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub site: SiteSettings,
+    #[arg(long, hide = true)]
+    #[serde(skip)]
+    pub supervised: Option<Supervised>,
+}
+
+/// Which node a command is for.
+#[derive(clap::Args)]
+pub struct Whereabouts {
+    /// The node's TOML file of settings
+    #[arg(long, env = "PENSTOCK_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The node's first data directory [default: ./data]
+    #[arg(long, value_name = "DIR")]
+    data: Vec<PathBuf>,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy, Default, Deserialize)]
@@ -106,6 +129,12 @@ pub struct Spelled<T>(pub T);
 /// `None` is `off`.
 #[derive(Clone, Copy)]
 pub struct Endpoint(pub Option<SocketAddr>);
+
+impl Whereabouts {
+    pub fn settings(self) -> Outcome<Settings> {
+        Settings { config: self.config, data: self.data, ..Settings::default() }.complete()
+    }
+}
 
 impl Settings {
     /// Fills in what the flags left out.
@@ -144,9 +173,25 @@ impl Settings {
             grace: self.grace.or(file.grace),
             log_level: self.log_level.or(file.log_level),
             log_format: self.log_format.or(file.log_format),
+            log_files: self.log_files.or(file.log_files),
+            access: self.access.or(file.access),
             site: self.site.or(file.site),
+            forget_volume: if self.supervised == Some(Supervised::Again) { vec![] } else { self.forget_volume },
             ..self
         })
+    }
+
+    /// Where the node keeps what is not a segment: its sockets, locks and logins.
+    pub fn first_volume(&self) -> Outcome<PathBuf> {
+        Ok(self.volumes()?.swap_remove(0).path)
+    }
+
+    pub fn grace(&self) -> Duration {
+        self.grace.map_or(Duration::from_secs(10), |grace| grace.0)
+    }
+
+    pub fn api_address(&self) -> Option<SocketAddr> {
+        self.api.map_or(Some(SocketAddr::from(([127, 0, 0, 1], 8443))), |endpoint| endpoint.0.0)
     }
 
     pub fn storage(&self) -> Outcome<Config> {

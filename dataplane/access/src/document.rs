@@ -24,23 +24,25 @@ pub fn load<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
 
 /// Writers of one file must take turns.
 pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
-    let (directory, draft) = (path.parent().unwrap_or(path), path.with_extension("draft"));
-    make_directory(directory)?;
-    let write = || {
-        let body = serde_json::to_vec_pretty(value)?;
-        // Root may be writing in a directory of the node's user, so a link that stands there is not followed.
-        let _ = std::fs::remove_file(&draft);
-        let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    make_directory(path.parent().unwrap_or(path))?;
+    let body = serde_json::to_vec_pretty(value).map_err(io::Error::from);
+    body.and_then(|body| write_private(path, &[heading(&body).as_bytes(), &body].concat())).map_err(Error::at(path))
+}
+
+/// Durably replaces a file that only the node's user can read. If root writes it, it is given to its directory's owner.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (directory, draft) = (path.parent().ok_or(ErrorKind::InvalidInput)?, path.with_extension("new"));
+    // The directory may be another user's, so a link that stands there is not followed.
+    let _ = std::fs::remove_file(&draft);
+    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    if file.metadata()?.uid() == 0 {
         let owner = directory.metadata()?;
-        if file.metadata()?.uid() != owner.uid() {
-            fchown(&file, Some(owner.uid()), Some(owner.gid()))?;
-        }
-        file.write_all(&[heading(&body).as_bytes(), &body].concat())?;
-        file.sync_all()?;
-        std::fs::rename(&draft, path)?;
-        sync_directory(directory)
-    };
-    write().map_err(Error::at(path))
+        fchown(&file, Some(owner.uid()), Some(owner.gid()))?;
+    }
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    std::fs::rename(&draft, path)?;
+    sync_directory(directory)
 }
 
 /// It belongs to the owner of the data directory, even if root makes it.

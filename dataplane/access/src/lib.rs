@@ -20,6 +20,7 @@ mod throttle;
 
 pub use authorizer::{Action, Authorizer, User};
 pub use certificate::{CertificateFiles, TlsConfig};
+pub use document::write_private;
 pub use error::{Error, Result};
 pub use gate::{Config, Gate, Visitor};
 pub use oidc::OidcConfig;

@@ -39,8 +39,8 @@ impl Default for Limits {
 }
 
 impl Gate {
-    /// Serves for ever. Each request reaches the routes with a [`Visitor`](crate::Visitor) among its extensions, and it
-    /// is for them to refuse a stranger.
+    /// Serves for ever. Each request reaches the routes with the gate and a [`Visitor`](crate::Visitor) among its
+    /// extensions, and it is for them to refuse a stranger.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, routes: Router) {
         // Clients need the CA's file before they can connect.
         if let Err(error) = self.acceptor().await {
@@ -100,7 +100,13 @@ impl Gate {
         self.acceptor().await.map_err(io::Error::other)?.accept(stream).await
     }
 
-    async fn answer(&self, request: Request, address: IpAddr, subject: Option<&str>, routes: &Router) -> Response {
+    async fn answer(
+        self: &Arc<Self>,
+        request: Request,
+        address: IpAddr,
+        subject: Option<&str>,
+        routes: &Router,
+    ) -> Response {
         let (mut head, body) = request.into_parts();
         let visitor = match self.identify(&head, address, subject).await {
             Ok(visitor) => visitor,
@@ -108,6 +114,7 @@ impl Gate {
         };
         let (is_stranger, routes) = (visitor.user.is_none(), TowerToHyperService::new(routes.clone()));
         head.extensions.insert(visitor);
+        head.extensions.insert(self.clone());
         if !is_stranger {
             return routes.call(Request::from_parts(head, body)).await.into_response();
         }

@@ -14,25 +14,35 @@ mod samples;
 mod socket;
 
 pub use api::caller::Caller;
+pub use api::overview;
 pub use refusal::Refusal;
 pub use running::{Control, Setup, Take};
 pub use socket::{SocketPath, serve_socket};
 
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{Request, State};
+use axum::middleware::map_request_with_state;
 use axum::routing::get;
+use penstock_access::{Gate, Visitor};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 /// Serves `/health`, `/health/cluster` and `/metrics` in the background.
 pub async fn serve_health(address: SocketAddr, control: Arc<Control>) -> io::Result<()> {
-    listen::serve(address, health_routes(control)).await
+    listen::serve(address, |listener| axum::serve(listener, health_routes(control)).into_future()).await
 }
 
-/// Serves the REST API in the background. No one has logged in there, so every route refuses.
-pub async fn serve_api(address: SocketAddr, control: Arc<Control>) -> io::Result<()> {
-    listen::serve(address, api::router(control)).await
+/// Serves the REST API over HTTPS in the background. The gate says who is asking, and the policies what they may do.
+pub async fn serve_api(address: SocketAddr, control: Arc<Control>, gate: Arc<Gate>) -> io::Result<()> {
+    let identify = async |State(control): State<Arc<Control>>, mut request: Request| {
+        if let Some(user) = request.extensions().get::<Visitor>().and_then(|visitor| visitor.user.clone()) {
+            request.extensions_mut().insert(Caller::new(user, control.setup.tenants.clone()));
+        }
+        request
+    };
+    let routes = api::router(control.clone()).layer(map_request_with_state(control, identify));
+    listen::serve(address, |listener| gate.serve(listener, routes)).await
 }
 
 fn health_routes(control: Arc<Control>) -> Router {

@@ -1,6 +1,5 @@
 //! Binding a port that may be taken only by the remains of a connection.
 
-use axum::Router;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -8,7 +7,10 @@ use tokio::net::{TcpListener, TcpStream};
 
 /// A client that polls a closed port in the ephemeral range can connect to itself, and leave the port in TIME_WAIT for
 /// a minute. That must not keep the node from starting, so only a real listener is an error.
-pub async fn serve(address: SocketAddr, routes: Router) -> io::Result<()> {
+pub async fn serve<Work: Future<Output: Send> + Send + 'static>(
+    address: SocketAddr,
+    work: impl FnOnce(TcpListener) -> Work + Send + 'static,
+) -> io::Result<()> {
     let mut listener = match TcpListener::bind(address).await {
         Err(error) if error.kind() == ErrorKind::AddrInUse && !has_listener(address).await => {
             tracing::warn!("{address} is held by a connection that is closing; it is served as soon as it is free");
@@ -19,7 +21,7 @@ pub async fn serve(address: SocketAddr, routes: Router) -> io::Result<()> {
     tokio::spawn(async move {
         loop {
             match listener {
-                Some(listener) => return axum::serve(listener, routes).await,
+                Some(listener) => return work(listener).await,
                 None => tokio::time::sleep(Duration::from_millis(100)).await,
             }
             listener = TcpListener::bind(address).await.ok();
@@ -43,7 +45,8 @@ mod tests {
         client.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
         let address = client.local_addr().unwrap().as_socket().unwrap();
         client.connect(&address.into()).unwrap();
-        serve(address, Router::new()).await.unwrap();
+        let hold = async |_listener: TcpListener| std::future::pending::<()>().await;
+        serve(address, hold).await.unwrap();
         client.set_linger(Some(Duration::ZERO)).unwrap();
         drop(client);
         let served = async {
@@ -52,6 +55,6 @@ mod tests {
             }
         };
         tokio::time::timeout(Duration::from_secs(30), served).await.unwrap();
-        assert_eq!(serve(address, Router::new()).await.unwrap_err().kind(), ErrorKind::AddrInUse);
+        assert_eq!(serve(address, hold).await.unwrap_err().kind(), ErrorKind::AddrInUse);
     }
 }

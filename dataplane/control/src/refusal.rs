@@ -1,6 +1,7 @@
 //! Why a request or a change was refused.
 
 use axum::http::StatusCode;
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 use std::fmt::{self, Display};
 
@@ -55,6 +56,12 @@ impl Refusal {
     }
 }
 
+impl From<penstock_access::Error> for Refusal {
+    fn from(error: penstock_access::Error) -> Refusal {
+        Refusal::new(error.status(), error)
+    }
+}
+
 impl Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.message)
@@ -63,6 +70,7 @@ impl Display for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.status, self.message).into_response()
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.status, challenge, self.message).into_response()
     }
 }

@@ -23,7 +23,12 @@ impl SocketPath {
 
     /// It holds for as long as `self` lives.
     pub fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}/control.sock", self.0.as_raw_fd()).into()
+        self.named("control.sock")
+    }
+
+    /// The same for another socket in that directory.
+    pub fn named(&self, name: &str) -> PathBuf {
+        format!("/proc/self/fd/{}/{name}", self.0.as_raw_fd()).into()
     }
 }
 

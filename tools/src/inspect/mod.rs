@@ -66,7 +66,7 @@ pub fn run(args: Args) -> Outcome {
             blank.path.display()
         )));
     }
-    logging::start(tracing::Level::WARN, settings.log_format.unwrap_or_default());
+    logging::start(tracing::Level::WARN, settings.log_format.unwrap_or_default())?;
     runtime::block_on(async move |host| {
         let node = Node::open(&*host, config).await?;
         let stopped = Stopped { catalog: Catalog::load(&node, &*host).await, uuids: Uuids::of(&node), host, node };

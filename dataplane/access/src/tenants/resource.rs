@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 
 /// Each with what it gives.
-pub const GLOBAL_RESOURCES: [(&str, &str); 12] = [
+pub const GLOBAL_RESOURCES: [(&str, &str); 10] = [
     ("/flow", "Seeing the flow's outline and status"),
     ("/controller", "The node's own settings, services and reporting tasks"),
     ("/parameter-contexts", "Parameter contexts"),
@@ -14,8 +14,6 @@ pub const GLOBAL_RESOURCES: [(&str, &str); 12] = [
     ("/policies", "All policies"),
     ("/resources", "The list of resources"),
     ("/restricted-components", "All restricted components"),
-    ("/site-to-site", "Site-to-site details"),
-    ("/proxy", "Asking on behalf of another user"),
 ];
 
 /// What may follow `/restricted-components/`.
@@ -47,7 +45,7 @@ pub enum Resource<'a> {
 
 impl Resource<'_> {
     pub fn parse(name: &str) -> Result<Resource<'_>> {
-        const ASPECTS: [&str; 6] = ["", "/data", "/provenance-data", "/operation", "/policies", "/data-transfer"];
+        const ASPECTS: [&str; 5] = ["", "/data", "/provenance-data", "/operation", "/policies"];
         const KINDS: [&str; 11] = [
             "process-groups",
             "processors",
@@ -61,7 +59,15 @@ impl Resource<'_> {
             "parameter-contexts",
             "parameter-providers",
         ];
-        let global = GLOBAL_RESOURCES.iter().any(|known| known.0 == name).then_some(Resource::Global(name));
+        // Such a policy would seem to guard a port, and would not.
+        if name == "/site-to-site" || name.starts_with("/data-transfer/") {
+            return Err(Error::Invalid(
+                "Policies do not govern site-to-site. List a port's peers in its `allow`.".into(),
+            ));
+        }
+        // nipyapi's bootstrap makes a policy for `/system-diagnostics`, which gives nothing in NiFi either.
+        let is_global = name == "/system-diagnostics" || GLOBAL_RESOURCES.iter().any(|known| known.0 == name);
+        let global = is_global.then_some(Resource::Global(name));
         let restriction = name.strip_prefix("/restricted-components/").filter(|it| RESTRICTIONS.contains(it));
         let component = ASPECTS.into_iter().find_map(|aspect| {
             let (kind, id) = name.strip_prefix(aspect)?.strip_prefix('/')?.split_once('/')?;

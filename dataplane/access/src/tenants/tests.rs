@@ -93,7 +93,7 @@ async fn a_change_counts_once_it_is_durable_and_an_administrator_only_while_the_
         })
     };
     grant("ann", Read).await.unwrap();
-    std::fs::create_dir(path.join("tenants.draft")).unwrap();
+    std::fs::create_dir(path.join("tenants.new")).unwrap();
     assert!(grant("bob", Write).await.is_err() && !tenants.allows(&User::named("bob"), Write, &flow));
 
     let readers = |it: &Tenants| [ADMIN, "CN=ops", "ann"].map(|name| it.allows(&User::named(name), Read, &flow));
@@ -102,4 +102,15 @@ async fn a_change_counts_once_it_is_durable_and_an_administrator_only_while_the_
     let mut directory = Directory::clone(&tenants.current());
     let admin = directory.tenants(Kind::User).find(|user| user.identity == ADMIN).unwrap().id.clone();
     assert!(matches!(directory.remove_tenant(Kind::User, &admin, at(0)), Err(Error::Conflict(_))));
+}
+
+#[tokio::test]
+async fn a_damaged_file_leaves_only_the_administrators_and_is_not_overwritten() {
+    let data = tempfile::tempdir().unwrap();
+    std::fs::write(data.path().join("tenants"), "damaged").unwrap();
+    let tenants = Tenants::open(data.path(), &[]).unwrap();
+    assert_eq!([ADMIN, "ann"].map(|name| tenants.allows(&User::named(name), Read, &["/flow".into()])), [true, false]);
+    let refusal = tenants.change(|directory| Ok(user(directory, "ann"))).await.err().unwrap();
+    assert!(refusal.to_string().contains("tenants is damaged"), "{refusal}");
+    assert_eq!(std::fs::read(data.path().join("tenants")).unwrap(), b"damaged");
 }

@@ -21,7 +21,7 @@ pub struct Call {
     /// As it was when the request came, or after the request's last change.
     pub flow: Arc<Snapshot>,
     names: Vec<(String, String)>,
-    head: Parts,
+    pub head: Parts,
     editing: Option<Editing>,
 }
 

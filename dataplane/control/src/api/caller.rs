@@ -10,8 +10,14 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Caller {
     pub identity: String,
-    /// `None` has every right.
-    judged: Option<(User, Arc<dyn Authorizer>)>,
+    rights: Rights,
+}
+
+#[derive(Clone)]
+enum Rights {
+    None,
+    Judged(User, Arc<dyn Authorizer>),
+    All,
 }
 
 /// What can be done with an element of the flow.
@@ -27,16 +33,20 @@ pub enum Right {
 
 impl Caller {
     pub fn new(user: User, authorizer: Arc<dyn Authorizer>) -> Caller {
-        Caller { identity: user.identity.clone(), judged: Some((user, authorizer)) }
+        Caller { identity: user.identity.clone(), rights: Rights::Judged(user, authorizer) }
     }
 
     /// For those who could read and write the data directory anyway.
     pub fn with_every_right(identity: impl Into<String>) -> Caller {
-        Caller { identity: identity.into(), judged: None }
+        Caller { identity: identity.into(), rights: Rights::All }
+    }
+
+    pub(crate) fn stranger() -> Caller {
+        Caller { identity: "a stranger".into(), rights: Rights::None }
     }
 
     pub(crate) fn may(&self, right: Right, item: Item<'_>) -> bool {
-        if self.judged.is_none() {
+        if matches!(self.rights, Rights::All) {
             return true;
         }
         let on = |aspect, action| self.allows(action, &chain(aspect, item));
@@ -53,8 +63,7 @@ impl Caller {
     }
 
     pub(crate) fn may_globally(&self, action: Action, resource: &str) -> bool {
-        let inherited = (resource == "/parameter-contexts").then_some("/controller");
-        self.allows(action, &Vec::from_iter([resource].into_iter().chain(inherited).map(str::to_owned)))
+        self.allows(action, &global_chain(resource))
     }
 
     /// The message gives no name, which the caller may have no right to know.
@@ -69,12 +78,16 @@ impl Caller {
     }
 
     pub(crate) fn needs_restricted(&self, restriction: Restriction) -> Result<()> {
-        let chain = [format!("/restricted-components/{}", restriction.id()), "/restricted-components".into()];
+        let chain = global_chain(&format!("/restricted-components/{}", restriction.id()));
         self.refuse_unless(self.allows(Action::Write, &chain), || format!("use components that need {}", chain[0]))
     }
 
-    fn allows(&self, action: Action, chain: &[String]) -> bool {
-        self.judged.as_ref().is_none_or(|(user, authorizer)| authorizer.allows(user, action, chain))
+    pub(crate) fn allows(&self, action: Action, chain: &[String]) -> bool {
+        match &self.rights {
+            Rights::None => false,
+            Rights::Judged(user, authorizer) => authorizer.allows(user, action, chain),
+            Rights::All => true,
+        }
     }
 
     fn refuse_unless(&self, is_allowed: bool, what: impl FnOnce() -> String) -> Result<()> {
@@ -98,9 +111,18 @@ impl Right {
 }
 
 /// An element's resource, and then those that it inherits from. `aspect` is empty, or such as `/data`.
-fn chain(aspect: &str, item: Item<'_>) -> Vec<String> {
+pub(crate) fn chain(aspect: &str, item: Item<'_>) -> Vec<String> {
     let own = item.lineage().filter(|it| !matches!(it.role(), Role::RemoteInput | Role::RemoteOutput));
     let own = own.map(|it| format!("{aspect}/{}/{}", it.words().segment, it.id()));
     let global = ["/parameter-contexts", "/controller"].into_iter().filter(|_| item.role() == Role::Context);
     own.chain(global.map(|resource| format!("{aspect}{resource}"))).collect()
+}
+
+/// The same for a resource that is not in the flow.
+pub(crate) fn global_chain(resource: &str) -> Vec<String> {
+    let inherited = match resource {
+        "/parameter-contexts" => Some("/controller"),
+        _ => resource.starts_with("/restricted-components/").then_some("/restricted-components"),
+    };
+    [resource].into_iter().chain(inherited).map(str::to_owned).collect()
 }

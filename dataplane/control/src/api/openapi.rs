@@ -16,7 +16,8 @@ fn document() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
     let (mut schemas, mut paths) = (settings.into_generator(), json!({}));
     for route in &TABLE.routes {
-        paths[&route.path][route.method.as_str().to_ascii_lowercase()] = operation(route, &mut schemas);
+        paths[route.path.replace("{*", "{")][route.method.as_str().to_ascii_lowercase()] =
+            operation(route, &mut schemas);
     }
     json!({
         "openapi": "3.1.0",
@@ -40,15 +41,19 @@ fn document() -> Value {
 
 fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let parameter = |name: &str, place: &str| json!({ "name": name, "in": place, "required": place == "path", "schema": { "type": "string" } });
-    let in_path = route.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+    let in_path =
+        route.path.split('/').filter_map(|part| part.strip_prefix('{')?.trim_start_matches('*').strip_suffix('}'));
     let in_query = route.query.iter().map(|name| parameter(name, "query"));
     let right = match route.need {
-        Need::Global(action, resource) => format!("{} {resource}", action.as_str()),
-        Need::On(right, role) => format!("{} the {}", right.verb(), words(role).noun),
+        Need::Global(action, resource) => format!("the right to {} {resource}", action.as_str()),
+        Need::On(right, role) => format!("the right to {} the {}", right.verb(), words(role).noun),
+        Need::Depends(right) => format!("the right to {right}"),
+        Need::AnyUser => "a login".into(),
+        Need::Anyone => "no login".into(),
     };
     let mut operation = json!({
         "summary": route.summary,
-        "description": format!("It needs the right to {right}."),
+        "description": format!("It needs {right}."),
         "tags": [route.path.split('/').nth(1)],
         "parameters": Vec::from_iter(in_path.map(|name| parameter(name, "path")).chain(in_query)),
         "responses": {
@@ -56,6 +61,9 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
             "default": { "description": "Why it was refused.", "content": { "text/plain": { "schema": { "type": "string" } } } },
         },
     });
+    if matches!(route.need, Need::Anyone) {
+        operation["security"] = json!([]);
+    }
     if let Some((media_type, describe)) = route.body {
         operation["requestBody"] =
             json!({ "required": true, "content": { media_type: { "schema": describe(schemas) } } });

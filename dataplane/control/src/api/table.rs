@@ -46,6 +46,12 @@ pub enum Need {
     Global(Action, &'static str),
     /// On the element that `{id}` names, which must be of this kind.
     On(Right, Role),
+    /// A login, and then what the handler checks, which this puts in words.
+    Depends(&'static str),
+    /// A login, and no right.
+    AnyUser,
+    /// Not even a login.
+    Anyone,
 }
 
 /// For routes that show each element only as far as the caller may view it.
@@ -113,7 +119,11 @@ impl Table {
             let (control, method) = (control.clone(), MethodFilter::try_from(route.method.clone()).expect("a method"));
             router.route(&format!("{PREFIX}{}", route.path), on(method, move |request| route.serve(control, request)))
         };
-        self.routes.iter().fold(Router::new(), add).fallback(async |request: Request| {
+        let router =
+            self.routes.iter().fold(Router::new(), add).method_not_allowed_fallback(async |request: Request| {
+                caller_of(&request).map(|_| StatusCode::METHOD_NOT_ALLOWED)
+            });
+        router.fallback(async |request: Request| {
             let what = format!("{} {}", request.method(), request.uri().path());
             let advice = format!("{PREFIX}/openapi.json lists what it does");
             let missing = Refusal::new(
@@ -143,7 +153,11 @@ impl Route {
     }
 
     async fn serve(&'static self, control: Arc<Control>, request: Request) -> Result<Response> {
-        let (caller, (mut head, body)) = (caller_of(&request)?, request.into_parts());
+        let caller = match caller_of(&request) {
+            Err(_) if matches!(self.need, Need::Anyone) => Caller::stranger(),
+            known => known?,
+        };
+        let (mut head, body) = request.into_parts();
         let names = RawPathParams::from_request_parts(&mut head, &()).await.map_err(Refusal::invalid)?;
         let mut call = Call::new(control, caller, &names, head);
         self.need.check(&call)?;
@@ -182,6 +196,7 @@ impl Need {
         match self {
             Need::Global(action, resource) => call.caller.needs_global(action, resource),
             Need::On(right, role) => call.caller.needs(right, call.subject(role)?),
+            Need::Depends(_) | Need::AnyUser | Need::Anyone => Ok(()),
         }
     }
 }

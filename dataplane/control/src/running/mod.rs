@@ -15,6 +15,7 @@ use crate::refusal::{Refusal, Result};
 use crate::samples::{self, Samples};
 use crate::{Caller, lock, off_thread};
 use audit::Audit;
+use penstock_access::tenants::Tenants;
 use penstock_api::Registry;
 use penstock_engine::runtime::{self, Running};
 use penstock_engine::{Catalog, Engine, Orphans};
@@ -48,6 +49,7 @@ pub struct Setup {
     pub data: PathBuf,
     /// The file of the key under which the flow is saved. Without one, each volume keeps a generated key.
     pub secrets_key: Option<PathBuf>,
+    pub tenants: Arc<Tenants>,
     pub take: Option<Take>,
     pub orphans: Orphans,
     /// How long a component gets to finish when it is stopped.

@@ -1,8 +1,9 @@
 //! The running flow as it is kept on disk, and its earlier versions.
 
 use super::audit::Entry;
-use super::vault::{Vault, write_private};
+use super::vault::Vault;
 use crate::refusal::{Refusal, Result};
+use penstock_access::write_private;
 use penstock_flow::{Flow, read};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

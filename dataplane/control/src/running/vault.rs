@@ -1,9 +1,8 @@
 //! The key under which flows are kept on disk, since they hold secrets.
 
+use penstock_access::write_private;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::digest::{SHA256, digest};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 /// The first key seals. Any opens, so that a node can move from its own key to the operator's.
@@ -71,16 +70,6 @@ pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the kernel has randomness");
     bytes
-}
-
-/// Durably replaces a file that only the node's user can read.
-pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let (directory, draft) = (path.parent().ok_or(ErrorKind::InvalidInput)?, path.with_extension("new"));
-    let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    std::fs::rename(draft, path)?;
-    std::fs::File::open(directory)?.sync_all()
 }
 
 #[cfg(test)]

@@ -59,6 +59,7 @@ impl Host for RealHost {
 
     fn halt(&self, cause: Error) {
         tracing::error!(
+            fatal = true,
             "{cause}; stopping, since the journal cannot be trusted; the next start recovers what was acknowledged"
         );
         std::process::exit(1);
