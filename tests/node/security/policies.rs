@@ -120,6 +120,29 @@ fn a_tenant_cannot_draw_on_what_is_not_theirs() {
 }
 
 #[test]
+fn no_setting_shows_a_parameter_that_its_user_may_not_see() {
+    let flow = FLOW.replace("word: kept", "word: kept, program: kept, key: { sensitive: true, value: kept }");
+    let node = Secured::start(&format!("{flow}parameter-context: theirs"));
+    let (team, tick, tools) = (node.resource("Team"), node.resource("Team/Tick"), node.resource("Team/Tools"));
+    let queue = node.owner.connection("Team/Tick/success/Team/Log");
+    let ann = node.user("ann", &[&format!("read {team}"), &format!("write {team}"), "write /restricted-components"]);
+    node.owner.set(&tick, "STOPPED");
+    let attempts = |client: &Client, text: &str| {
+        let replies = [
+            (&tick, json!({ "config": { "schedulingPeriod": text } })),
+            (&tick, json!({ "config": { "schedulingStrategy": "CRON_DRIVEN", "schedulingPeriod": text } })),
+            (&queue, json!({ "flowFileExpiration": text })),
+        ]
+        .map(|(path, edit)| client.send(&format!("PUT {path}"), &node.owner.revised(path, "component", edit)));
+        assert!(replies.iter().all(|reply| !reply.body.contains("kept")), "{replies:?}");
+        replies
+    };
+    assert_eq!(attempts(&ann, "#{word}").map(|reply| reply.status), [403; 3]);
+    assert_eq!(change(&node, &ann, &tools, json!({ "parameterContext": {} })), 403);
+    assert!(attempts(&node.log_in("admin"), "#{key}").iter().all(|reply| reply.body.contains("`key` is sensitive")));
+}
+
+#[test]
 fn the_administrator_of_a_group_sets_its_policies_and_no_others() {
     let node = Secured::start(FLOW);
     let (team, tick) = (node.resource("Team"), node.resource("Team/Tick"));

@@ -8,7 +8,7 @@ use penstock_access::Action;
 use penstock_api::{Registry, Restriction, ValueKind};
 use penstock_flow::model::Extension;
 use penstock_flow::parameters::references;
-use penstock_flow::{Change, Element, Role, What};
+use penstock_flow::{Change, Element, Role, What, settings};
 use std::collections::BTreeSet;
 
 pub fn check(
@@ -39,6 +39,10 @@ pub fn check(
         if item.can_be_stopped() && (was.state() == RunState::Running) != (item.state() == RunState::Running) {
             caller.needs(Right::Operate, item)?;
         }
+        // Taking a group's context away gives it the one above.
+        if was.context().map(Item::native) != item.context().map(Item::native) {
+            check_parameters(caller, item)?;
+        }
         // A parameter is a part of each component that uses it.
         if was.element.extension() == item.element.extension() && was.values() != item.values() {
             let is_edit = changes.iter().any(|change| matches!(change.role, Role::Context | Role::Group));
@@ -67,8 +71,7 @@ fn check_reach(caller: &Caller, was: Option<Item<'_>>, item: Item<'_>, registry:
     for (_, service) in item.services().filter(|(_, service)| !known.contains(&service.native())) {
         caller.needs(Right::View, service)?;
     }
-    let values = item.element.extension().into_iter().flat_map(Extension::texts);
-    let uses_parameters = values.flat_map(|value| references(value)).next().is_some();
+    check_parameters(caller, item)?;
     match item.element {
         Element::Context(context) => {
             let earlier = was.and_then(|was| if let Element::Context(it) = was.element { Some(it) } else { None });
@@ -83,9 +86,17 @@ fn check_reach(caller: &Caller, was: Option<Item<'_>>, item: Item<'_>, registry:
             let mut own = item.context().into_iter().filter(|_| item.group().context.is_some());
             own.try_for_each(|context| caller.needs(Right::View, context))
         }
-        _ if uses_parameters => item.context().map_or(Ok(()), |context| caller.needs(Right::View, context)),
         _ => Ok(()),
     }
+}
+
+/// Any setting can show a parameter's value, if only in the message that refuses it.
+fn check_parameters(caller: &Caller, item: Item<'_>) -> Result<()> {
+    let context = item.context().filter(|_| !matches!(item.role(), Role::Context | Role::Label));
+    let Some(context) = context.filter(|context| !caller.may(Right::View, *context)) else { return Ok(()) };
+    let mut settings = settings(item.element).into_iter().filter(|it| !matches!(&*it.0, "name" | "comments"));
+    let is_used = settings.any(|(_, value)| references(&value).next().is_some());
+    if is_used { caller.needs(Right::View, context) } else { Ok(()) }
 }
 
 fn check_restrictions(caller: &Caller, item: Item<'_>, registry: &Registry) -> Result<()> {

@@ -4,7 +4,6 @@ use super::parts::{self, Part};
 use super::{Amendment, Compiler, alternatives};
 use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
 use crate::parameters::{ciphertext, references};
-use crate::problem::Report;
 use crate::{Kind, Scope, did_you_mean};
 use penstock_api::{Configured, Entry, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings, Spec};
 use std::sync::Arc;
@@ -122,12 +121,8 @@ impl<'a> Compiler<'a> {
     ) -> (Settings, Vec<Option<u64>>) {
         let (mut properties, mut services) = (vec![], vec![]);
         let secret_in = |text: &str| references(text).find(|name| scope.lookup.is_sensitive(name)).map(str::to_owned);
-        let refuse = |report: &Report, setting: &str, parameter: &str, at| {
-            let cause = "is sensitive, so only a sensitive property may use it; any other could show it";
-            report.invalid(owner, at, format!("`{setting}`: the parameter `{parameter}` {cause}"));
-        };
-        if let Some((data, secret)) = extension.annotation_data.as_ref().and_then(|it| Some((it, secret_in(it)?))) {
-            refuse(&self.report, "annotation-data", &secret, data.at);
+        if let Some(data) = &extension.annotation_data {
+            self.refuse_secret(scope, owner, "annotation-data", data);
         }
         for property in &extension.properties {
             let raw = property.value.as_ref().map(|value| value.value.clone());
@@ -140,7 +135,9 @@ impl<'a> Compiler<'a> {
             let secret = raw.as_deref().and_then(secret_in);
             let is_inert = spec.property(&property.name).is_none() && !spec.is_dynamic(&property.name);
             let exposed = secret.as_ref().filter(|_| !spec.takes_secret(&property.name) && !is_inert);
-            exposed.inspect(|secret| refuse(&self.report, &property.name, secret, property.name.at));
+            exposed.inspect(|secret| {
+                self.report.invalid(owner, property.name.at, super::exposure(&property.name, secret))
+            });
             // The scopes have reported the others.
             let is_broken =
                 exposed.is_some() || substituted.is_err() || raw.as_ref().is_some_and(|raw| ciphertext(raw).is_some());

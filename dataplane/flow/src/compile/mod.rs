@@ -150,8 +150,17 @@ impl<'a> Compiler<'a> {
         self.links.get(id).cloned().unwrap_or_default()
     }
 
+    /// Whether a setting that is not sensitive uses a parameter that is, which is then reported.
+    fn refuse_secret(&self, scope: &Scope<'_>, owner: &str, name: &str, text: &Text) -> bool {
+        let secret = crate::parameters::references(text).find(|name| scope.lookup.is_sensitive(name));
+        secret.inspect(|secret| self.report.invalid(owner, text.at, exposure(name, secret))).is_some()
+    }
+
     /// A count, a time or a size. After a problem it is the type's default.
     fn setting<T: FromText + Default>(&self, scope: &Scope<'_>, owner: &str, name: &str, text: &Text) -> T {
+        if self.refuse_secret(scope, owner, name, text) {
+            return T::default();
+        }
         let value = scope.lookup.substitute(text).map_err(|error| (error.kind(), error.to_string()));
         let value = value
             .and_then(|value| T::from_text(&value.unwrap_or_default()).map_err(|cause| (crate::Kind::Invalid, cause)));
@@ -159,4 +168,9 @@ impl<'a> Compiler<'a> {
             .map_err(|(kind, cause)| self.report.problem(owner, kind, text.at, format!("`{name}`: {cause}")))
             .unwrap_or_default()
     }
+}
+
+fn exposure(setting: &str, parameter: &str) -> String {
+    let cause = "is sensitive, so only a sensitive property may use it; any other could show it";
+    format!("`{setting}`: the parameter `{parameter}` {cause}")
 }

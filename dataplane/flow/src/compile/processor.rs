@@ -97,6 +97,9 @@ impl<'a> Compiler<'a> {
         let model::Schedule::Cron { dialect, .. } = schedule else {
             return Schedule::Timer(self.setting(scope, owner, "schedule", text));
         };
+        if self.refuse_secret(scope, owner, "schedule", text) {
+            return Schedule::Timer(Duration::ZERO);
+        }
         match Cron::parse(&value.unwrap_or_default(), *dialect) {
             Ok(cron) => Schedule::Cron(Arc::new(move |wall_ms| cron.next_after(wall_ms))),
             Err(error) => {
