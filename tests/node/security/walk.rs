@@ -35,9 +35,10 @@ groups:
         properties: { Counter Name: classified-counter }
         routes: { success: classified-warn }
       classified-warn:
-        type: LogMessage
-        properties: { Log Level: warn, Log Message: classified bulletin }
-        routes: { success: { to: classified-funnel, name: classified-queue } }
+        type: CompressContent
+        penalty: 0 sec
+        properties: { Mode: decompress, Compression Format: gzip }
+        routes: { success: drop, failure: { to: classified-funnel, name: classified-queue } }
     funnels: { classified-funnel: {} }
     input-ports: { classified-in: { enabled: false } }
     output-ports: { classified-out: { enabled: false } }
@@ -114,7 +115,13 @@ fn no_route_changes_or_leaks_anything_for_a_stranger_a_reader_or_another_tenant(
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert_eq!(Vec::from_iter(open), OPEN_TO_STRANGERS);
     assert_eq!(things.state(&node), before);
-    for word in ["classified bulletin", "classified value", "classified-counter", "payload", "undercover"] {
+    for word in [
+        r#""sourceName":"classified-warn","sourceType""#,
+        "classified value",
+        "classified-counter",
+        "payload",
+        "undercover",
+    ] {
         assert!(found.contains(word), "there was no `{word}` to leak");
     }
     assert_eq!(tenant.send(&format!("POST {own}/funnels"), &new(json!({}))).status, 201);
