@@ -34,11 +34,17 @@ pub fn recover(files: Files) -> Result<Vec<(Option<String>, Vec<u8>)>> {
     let read = async move {
         let node = Node::open(&*host, config()).await?;
         // The first start's ids. The window is narrow, since one damaged count can stand for billions of events.
-        let filter = Filter { flowfiles: 1 << 32..=(1 << 32) + (1 << 20), ..Filter::default() };
+        let filter = Filter { flowfiles: Some(1 << 32..(1 << 32) + (1 << 20)) };
+        let mut claims = vec![];
         provenance::scan(host.clone(), node.clone(), &filter, |event| {
-            _ = attributes::entries(event.attributes[1]).count()
+            _ = event.change.iter().flat_map(|change| change.attributes).flat_map(attributes::entries).count();
+            let content = event.change.and_then(|change| change.content);
+            claims.extend(content.filter(|_| event.kind == Kind::Receive).map(|content| content.claim()));
         })
         .await?;
+        for mut claim in claims {
+            while let Ok(Some(_)) = claim.next(&*host, &node).await {}
+        }
         let (store, mut found) = (Store::start(host, node, 0).await?, vec![]);
         for (_, waiting) in store.waiting() {
             let records = match waiting {

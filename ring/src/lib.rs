@@ -6,6 +6,7 @@
 
 mod driver;
 pub mod fs;
+pub mod priority;
 pub mod tcp;
 pub mod udp;
 

@@ -31,7 +31,7 @@ pub use component::{Driver, Instance, Processor};
 pub use context::{Context, Counter, Permit};
 pub use engine::{Engine, Orphans};
 pub use error::{Error, Result};
-pub use flowfile::{FlowFile, MAX_ATTRIBUTE_BYTES, Origin, Uuids, expression_tag, with_defaults};
+pub use flowfile::{DEFAULT_PATH, FlowFile, MAX_ATTRIBUTE_BYTES, Origin, Uuids, expression_tag, with_defaults};
 pub use gate::Gate;
 pub use inspection::{Download, Dropped, Queued, Sample};
 pub use layout::Layout;

@@ -2,6 +2,7 @@
 
 use super::frame::Payload;
 use super::heap::Heap;
+use crate::provenance::IdSet;
 use rkyv::{Archive, Deserialize, Serialize};
 
 /// One transaction. It is also the provenance of the FlowFiles in it.
@@ -12,6 +13,8 @@ pub struct Commit {
     pub component: u64,
     /// Changes take consecutive positions from here, and pass over those of the blocks.
     pub first_position: u64,
+    /// Its events are numbered from here: see `provenance::derive`.
+    pub first_event: u64,
     /// The component's choice of relationship is an event in itself.
     pub routing: bool,
     pub routes: Vec<RouteRow>,
@@ -58,6 +61,8 @@ pub struct FactRow {
     pub first: u64,
     pub count: u32,
     pub kind: u8,
+    /// That of a FlowFile that the commit does not change.
+    pub version: u32,
     pub related: Vec<u64>,
     pub detail: String,
 }
@@ -80,6 +85,8 @@ pub struct BlockRow {
     pub content_bytes: u64,
     /// Attributes to add to every FlowFile in it.
     pub overlay: String,
+    /// Its FlowFiles were born into it, so no commit has their attributes or content.
+    pub is_brood: bool,
     pub body: Vec<Extent>,
     pub pins: Vec<PinRow>,
 }
@@ -133,7 +140,12 @@ pub struct Restore {
 pub enum Source {
     Checkpoint,
     Block(u64),
-    Shard { from: u32, number: u64 },
+    Shard {
+        from: u32,
+        number: u64,
+    },
+    /// A block that is a brood. Provenance keeps these frames.
+    Brood(u64),
 }
 
 /// FlowFiles leave memory for a block. With no ids, a block is named again, in another queue.
@@ -168,13 +180,58 @@ pub struct Seal {
     pub marks: Vec<u64>,
 }
 
-/// Commit frames of a retired journal segment, and what they span.
+/// The frames of a retired journal segment that provenance needs, a chunk at a time.
 #[derive(Archive, Serialize)]
 pub struct Events {
-    pub wall_ms: (i64, i64),
-    pub ids: (u64, u64),
     pub length: u32,
     pub lz4: Vec<u8>,
+}
+
+/// What some frames may hold. It never leaves anything out, and may name more than is there.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Span {
+    /// The earliest and the latest.
+    pub wall_ms: (i64, i64),
+    /// The first id, and one past the last.
+    pub events: (u64, u64),
+    /// A bit for each kind of event, by its number.
+    pub(crate) kinds: u32,
+    /// A bit for each component, by the low byte of its key.
+    pub(crate) components: [u64; 4],
+    pub flowfiles: IdSet,
+    /// The FlowFiles that others were made from.
+    pub parents: IdSet,
+}
+
+/// A stretch of a segment that is read at once.
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub struct Chunk {
+    pub span: Span,
+    /// Where it starts and ends in the file.
+    pub(crate) place: (u32, u32),
+    /// Those of its first and last journal frames, by which it is found again once its segment is compressed.
+    pub(crate) sequences: (u64, u64),
+    pub(crate) frames: u32,
+}
+
+#[derive(Archive, Serialize, Deserialize)]
+pub struct Index {
+    pub chunks: Vec<Chunk>,
+}
+
+/// What a whole segment holds, and where its index is. It shares the file's first block with the header.
+#[derive(Archive, Serialize, Deserialize, Clone)]
+pub struct Outline {
+    pub span: Span,
+    pub index: (u32, u32),
+    /// Where its filter of [`Values`] starts, and how many blocks that has. It may have none.
+    pub values: (u32, u32),
+}
+
+/// A block of a Bloom filter.
+#[derive(Archive, Serialize)]
+pub struct Values {
+    pub bits: Vec<u8>,
 }
 
 /// Says which node a volume belongs to, and which generation of journals is current.
@@ -212,5 +269,8 @@ kinds!(
     Files = 7,
     Events = 8,
     Manifest = 9,
-    Note = 10
+    Note = 10,
+    Index = 11,
+    Outline = 12,
+    Values = 13
 );

@@ -1,11 +1,11 @@
 //! Frames: an rkyv value under a checksum that ties it to its file and its place in it.
 
 use crate::disk::{BLOCK_BYTES, Buffer};
-use rkyv::api::high::{HighSerializer, HighValidator};
+use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
 use rkyv::rancor::{Failure, Panic};
 use rkyv::ser::allocator::ArenaHandle;
-use rkyv::{Archive, Serialize};
+use rkyv::{Archive, Deserialize, Serialize};
 use std::ops::Range;
 
 pub const HEADER_BYTES: usize = 32;
@@ -79,6 +79,14 @@ pub struct Frame {
 impl Frame {
     pub fn open<'a, P: Payload>(&self, file: &'a [u8]) -> Option<&'a P::Archived> {
         (self.kind == P::KIND).then(|| access::<P>(&file[self.payload.clone()]))?
+    }
+
+    /// Its payload, copied out.
+    pub fn own<P: Payload>(&self, file: &[u8]) -> Option<P>
+    where
+        P::Archived: Deserialize<P, HighDeserializer<Failure>>,
+    {
+        rkyv::deserialize(self.open::<P>(file)?).ok()
     }
 
     /// Where it lies in its file, with its header and padding.

@@ -26,7 +26,7 @@ pub struct SliceRow {
 }
 
 /// A content code is a count of inline bytes, or this bit and a count of slices.
-const STORED: u32 = 1 << 31;
+pub const STORED: u32 = 1 << 31;
 
 /// Fills a heap, writing once what neighbouring rows share.
 #[derive(Default)]

@@ -9,7 +9,7 @@ use crate::content::Releases;
 use crate::disk::{self, BLOCK_BYTES, Buffer, Flush, Handle};
 use crate::format::frame::{self, Payload};
 use crate::format::name::SegmentName;
-use crate::node::Located;
+use crate::provenance::{Indexer, Source, Span, index_room};
 use crate::{Error, Host, Node, Result, Signal};
 use segments::Segment;
 use std::cell::{Cell, RefCell};
@@ -40,7 +40,11 @@ struct State {
     current: Segment,
     next: Option<Segment>,
     /// Full segments that recovery still needs.
-    behind: VecDeque<Located>,
+    behind: VecDeque<Arc<Source>>,
+    /// For the current segment.
+    indexer: Indexer,
+    /// What is left free at the end of each segment, for its index.
+    index_room: u64,
     /// Where the open group will be written.
     offset: u64,
     open: Buffer,
@@ -54,6 +58,7 @@ struct Group {
     offset: u64,
     bytes: Buffer,
     last: u64,
+    segment: SegmentName,
 }
 
 impl Journal {
@@ -66,6 +71,8 @@ impl Journal {
         let current =
             Segment::prepare(&*host, &node, SegmentName { generation: node.generation, shard, index: 0 }).await?;
         let state = State {
+            indexer: Indexer::begin(&node, current.name, &current.file),
+            index_room: index_room(node.limits()),
             current,
             next: None,
             behind: VecDeque::new(),
@@ -123,17 +130,26 @@ impl Journal {
             let full = state.close(self.last());
             state.closed.extend(full);
             let next = state.next.take().expect("room was made");
-            state.behind.push_back(std::mem::replace(&mut state.current, next).file);
+            let indexer = Indexer::begin(&self.node, next.name, &next.file);
+            state.behind.push_back(std::mem::replace(&mut state.indexer, indexer).finish(state.index_room));
+            state.current = next;
             state.offset = BLOCK_BYTES as u64;
             self.turned.notify();
         }
         let (sequence, before) = (self.last() + 1, state.open.len());
         frame::append(&mut state.open, state.current.salt, sequence, state.offset, payload);
         debug_assert!(state.open.len() - before <= payload_bytes + FRAME_OVERHEAD_BYTES, "a size was underestimated");
+        state.indexer.add_frame(sequence, state.offset as usize + before..state.offset as usize + state.open.len());
         self.releases.appended.set(sequence);
         self.unflushed_bytes.set(self.unflushed_bytes.get() + state.open.len() - before);
         self.appended.notify();
         sequence
+    }
+
+    /// Tells the index of the provenance in the frame that was just appended.
+    #[inline]
+    pub fn index(&self, describe: impl FnOnce(&mut Span)) {
+        describe(self.state.borrow_mut().indexer.span());
     }
 
     pub async fn durable(&self, sequence: u64) {
@@ -151,11 +167,12 @@ impl Journal {
     }
 
     /// Hands the segments before a durable checkpoint's over to provenance.
-    pub fn retire_before(&self, resume: SegmentName) {
-        let mut state = self.state.borrow_mut();
-        let older = |file: &mut Located| file.name < crate::format::name::Name::Journal(resume);
-        while let Some(file) = state.behind.pop_front_if(older) {
-            self.node.files().retired.push_back(file);
+    pub async fn retire_before(&self, resume: SegmentName) {
+        let next = || self.state.borrow_mut().behind.pop_front_if(|source| source.name < resume);
+        while let Some(source) = next() {
+            self.turned.notify();
+            source.store_index(&*self.host, &self.node).await;
+            self.node.files().retired.push_back(source.file.clone());
         }
         self.node.untidy.notify(usize::MAX);
         self.turned.notify();
@@ -166,7 +183,7 @@ impl Journal {
         let state = self.state.borrow();
         self.unflushed_bytes.get() < self.node.limits().unflushed_bytes
             && (state.fits(payload_bytes)
-                || state.next.as_ref().is_some_and(|next| next.file.bytes >= alone(payload_bytes)))
+                || state.next.as_ref().is_some_and(|next| next.file.bytes >= state.alone(payload_bytes)))
     }
 
     async fn wait_for_room(&self, payload_bytes: usize) -> Result<()> {
@@ -176,7 +193,7 @@ impl Journal {
             ));
         }
         while !self.has_room(payload_bytes) {
-            let needed = alone(payload_bytes);
+            let needed = self.state.borrow().alone(payload_bytes);
             let too_small = self.state.borrow().next.clone().filter(|next| next.file.bytes < needed);
             let Some(next) = too_small else {
                 self.room.next().await;
@@ -200,7 +217,7 @@ impl Journal {
                 let state = &mut *self.state.borrow_mut();
                 state.closed.pop_front().or_else(|| state.close(self.last()))
             };
-            let Some(Group { handle, offset, mut bytes, last }) = group else {
+            let Some(Group { handle, offset, mut bytes, last, segment }) = group else {
                 self.appended.next().await;
                 continue;
             };
@@ -211,6 +228,7 @@ impl Journal {
             if let Err(cause) = handle.write(offset, &bytes, Flush::Now).await {
                 return self.host.halt(cause);
             }
+            self.node.sources.flushed(segment, offset + length as u64);
             self.releases.advance(last);
             self.waiters.borrow_mut().extract_if(.., |waiter| waiter.0 <= last).for_each(|waiter| waiter.1.wake());
             self.unflushed_bytes.set(self.unflushed_bytes.get() - length);
@@ -250,7 +268,13 @@ impl Journal {
 impl State {
     #[inline]
     fn fits(&self, payload_bytes: usize) -> bool {
-        self.offset + (self.open.len() + payload_bytes + FRAME_OVERHEAD_BYTES) as u64 <= self.current.file.bytes
+        let end = self.offset + (self.open.len() + payload_bytes + FRAME_OVERHEAD_BYTES) as u64;
+        end + self.index_room <= self.current.file.bytes
+    }
+
+    /// The size of a segment that holds just one such frame.
+    fn alone(&self, payload_bytes: usize) -> u64 {
+        (BLOCK_BYTES + payload_bytes + FRAME_OVERHEAD_BYTES).next_multiple_of(BLOCK_BYTES) as u64 + self.index_room
     }
 
     fn close(&mut self, last: u64) -> Option<Group> {
@@ -258,7 +282,7 @@ impl State {
             let bytes = std::mem::replace(&mut self.open, std::mem::take(&mut self.spare));
             let offset = self.offset;
             self.offset += bytes.len().next_multiple_of(BLOCK_BYTES) as u64;
-            Group { handle: self.current.handle.clone(), offset, bytes, last }
+            Group { handle: self.current.handle.clone(), offset, bytes, last, segment: self.current.name }
         })
     }
 }
@@ -267,8 +291,3 @@ impl State {
 const FRAME_OVERHEAD_BYTES: usize = 320;
 const MAX_PAYLOAD_BYTES: usize = 512 << 20;
 const MAX_KEPT_BUFFER_BYTES: usize = 4 << 20;
-
-/// The size of a segment that holds just one such frame.
-fn alone(payload_bytes: usize) -> u64 {
-    (BLOCK_BYTES + payload_bytes + FRAME_OVERHEAD_BYTES).next_multiple_of(BLOCK_BYTES) as u64
-}

@@ -15,6 +15,7 @@ pub(crate) use volume::{Located, Volume};
 use crate::content::Segment;
 use crate::format::document;
 use crate::format::entry::{Manifest, Note};
+use crate::provenance::Sources;
 use crate::store::Exchange;
 use crate::{Host, Result};
 use event_listener::Event;
@@ -34,6 +35,7 @@ pub struct Node {
     pub(crate) volumes: Vec<Arc<Volume>>,
     pub(crate) files: Mutex<Files>,
     pub(crate) exchange: Exchange,
+    pub(crate) sources: Sources,
     pub(crate) id_ceiling: AtomicU64,
     pub(crate) content_segments_made: AtomicU64,
     uptime_origin_ms: AtomicU64,

@@ -7,6 +7,7 @@ use crate::error::Doing;
 use crate::format::document;
 use crate::format::entry::Manifest;
 use crate::format::name::{Name, UNFINISHED};
+use crate::provenance::Sources;
 use crate::store::Exchange;
 use crate::{Error, Host, Result};
 use std::io::ErrorKind;
@@ -61,6 +62,7 @@ impl Node {
         let node = Node {
             limits: config.limits.unwrap_or(Limits::derive(config.memory_bytes, smallest_bytes, config.shards)),
             generation: newest_generation.max(previous.generation) + 1,
+            sources: Sources::new(files.inherited.iter().chain(&files.archived), config.shards),
             files: Mutex::new(files),
             exchange: Exchange::new(config.shards),
             id_ceiling: 0.into(),

@@ -111,6 +111,7 @@ impl Node {
 
     /// Removes a file that nothing needs. If that fails, the next start finds it again.
     pub(crate) async fn delete(&self, host: &dyn Host, file: &Located) {
+        self.sources.remove(file);
         match disk::remove(host.disk(), &file.path()).await {
             Ok(()) => self.count(host, -(file.bytes as i64)),
             Err(error) => tracing::warn!("{error}"),
@@ -119,6 +120,7 @@ impl Node {
 
     /// Keeps a journal segment that nothing needs, to be written over.
     pub(crate) async fn recycle(&self, host: &dyn Host, file: Located) {
+        self.sources.remove(&file);
         let wanted = self.files().spare.len() < self.shards() * self.limits.window_segments;
         if wanted && file.volume.roles.journal && file.bytes == self.limits.journal_segment_bytes {
             self.files().spare.push(file);

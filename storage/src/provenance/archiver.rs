@@ -3,13 +3,14 @@
 //! Until then a retired segment is provenance as it stands, and counts against the same limit. So a busy node keeps
 //! fewer events in that space, but never waits for this.
 
-use super::event::ids;
+use super::index::{self, salt};
+use super::values::{Filter, Gathered};
 use crate::disk::{Access, BLOCK_BYTES, Buffer, Handle};
 use crate::format::document::Draft;
-use crate::format::entry::{Commit, Events};
-use crate::format::frame::{self, Frame, Payload, Salt};
+use crate::format::entry::{Chunk, Commit, Events, Index, Outline, Span};
+use crate::format::frame::{self, Frame};
 use crate::format::header::{self, FileKind};
-use crate::format::name::{Name, SegmentName};
+use crate::format::name::Name;
 use crate::journal::Journal;
 use crate::node::Located;
 use crate::{Error, Host, Node, Result, yield_now};
@@ -45,42 +46,61 @@ pub(crate) async fn run(node: Arc<Node>, host: Rc<dyn Host>, journal: Rc<Journal
     }
 }
 
-pub(super) fn salt(node: u64, of: SegmentName) -> Salt {
-    Salt::new([node.rotate_left(1), of.generation, of.shard.into(), of.index])
-}
-
 /// Whether so much waits that the oldest would be deleted as soon as it was done, if more is coming.
 fn is_outrun(node: &Node) -> bool {
     node.files().retired.iter().map(|file| file.bytes).sum::<u64>() > node.provenance_cap_bytes() / 4 * 3
 }
 
-/// `None` if the segment holds no commit.
+/// `None` if the segment holds no provenance.
 async fn archive(node: &Node, host: &dyn Host, journal: &Journal, segment: &Located) -> Result<Option<Located>> {
-    let Name::Journal(name) = segment.name else { unreachable!("only journal segments retire") };
+    let Name::Journal(of) = segment.name else { unreachable!("only journal segments retire") };
     let pace = Pace { node, host, journal, segment };
     let bytes = read(host, segment).await?;
-    let (mut scan, mut frames) = (frame::scan(&bytes, BLOCK_BYTES, name.salt(node.id())).peekable(), vec![]);
+    let (mut scan, mut frames) = (frame::scan(&bytes, BLOCK_BYTES, of.salt(node.id())).peekable(), vec![]);
     while let Some(end) = scan.peek().map(|first| first.span().start + CHUNK_BYTES) {
         pace.step(|| frames.extend(std::iter::from_fn(|| scan.next_if(|frame| frame.span().start < end)))).await;
     }
     drop(scan);
-    let mut frames = frame::split_tail(frames).0;
-    frames.retain(|frame| frame.kind == Commit::KIND);
-    let Some(last) = frames.last().and_then(|frame| frame.open::<Commit>(&bytes)) else { return Ok(None) };
+    let (frames, salt) = (frame::split_tail(frames).0, salt(node.id(), of));
 
-    let (mut output, mut rest, mut chunks) = (header::block(FileKind::Provenance), &frames[..], 0);
+    let (mut output, mut chunks, mut uptime_ms) = (header::block(FileKind::Provenance), vec![], None);
+    let mut values = Some(vec![]);
     // Growing would copy it all at once. Room that is never written takes no memory.
-    output.reserve_exact(bytes.len() + bytes.len() / 64);
-    while !rest.is_empty() {
-        let count = rest.partition_point(|frame| frame.span().start < rest[0].span().start + CHUNK_BYTES);
-        let chunk = rest.split_off(..count).expect("within its length");
-        chunks += 1;
-        pace.step(|| frame::append(&mut output, salt(node.id(), name), chunks, 0, &compress(&bytes, chunk))).await;
+    output.reserve_exact(bytes.len() + bytes.len() / 2);
+    for frames in index::in_chunks(&frames, index::chunk_bytes(node.limits())) {
+        pace.step(|| {
+            let Some((mut chunk, kept)) = Chunk::of(frames, &bytes) else { return };
+            let last = kept.iter().rev().find_map(|frame| frame.open::<Commit>(&bytes));
+            uptime_ms = last.map(|commit| commit.uptime_ms.to_native()).or(uptime_ms);
+            let start = output.len() as u32;
+            frame::append(&mut output, salt, chunks.len() as u64 + 1, 0, &compress(&bytes, &kept));
+            (chunk.place, chunk.frames) = ((start, output.len() as u32), kept.len() as u32);
+            chunks.push(chunk);
+            values = values.take().and_then(|mut all: Vec<_>| {
+                all.push(Gathered::from(&kept, &bytes)?);
+                Some(all)
+            });
+        })
+        .await;
     }
+    if chunks.is_empty() {
+        return Ok(None);
+    }
+    let (span, start) = (Span::over(&chunks), output.len() as u32);
+    frame::append(&mut output, salt, chunks.len() as u64 + 1, 0, &Index { chunks });
+    let mut outline = Outline { span, index: (start, output.len() as u32), values: (0, 0) };
+    if let Some(values) = values {
+        let mut filter = Filter::for_all(&values);
+        for chunk in values {
+            pace.step(|| filter.add(&chunk)).await;
+        }
+        outline.values = filter.append_to(&mut output, salt);
+    }
+    output[..BLOCK_BYTES].copy_from_slice(&index::first_block(FileKind::Provenance, salt, &outline));
 
     let has_room = |volume: &Arc<_>| (!node.is_short(volume)).then_some(0);
     let volume = node.choose(host, |roles| roles.provenance, has_room).ok_or(Error::Full)?;
-    let name = Name::Provenance { of: name, uptime_ms: last.uptime_ms.into() };
+    let name = Name::Provenance { of, uptime_ms: uptime_ms.unwrap_or_else(|| node.uptime_ms(host)) };
     let file = Located { volume: volume.clone(), name, bytes: output.len().next_multiple_of(BLOCK_BYTES) as u64 };
     drop(bytes);
     if let Err(error) = write(host, &file, &output).await {
@@ -89,6 +109,7 @@ async fn archive(node: &Node, host: &dyn Host, journal: &Journal, segment: &Loca
         return Err(error);
     }
     node.count(host, file.bytes as i64);
+    node.sources.add(of, &file, Some(outline));
     Ok(Some(file))
 }
 
@@ -137,17 +158,9 @@ async fn write(host: &dyn Host, file: &Located, bytes: &[u8]) -> Result<()> {
     draft.publish(host.disk()).await
 }
 
-fn compress(file: &[u8], frames: &[Frame]) -> Events {
-    let (mut wall_ms, mut span, mut plain) = ((i64::MAX, i64::MIN), (u64::MAX, 0), vec![]);
-    for frame in frames {
-        let Some(commit) = frame.open::<Commit>(file) else { continue };
-        wall_ms = (wall_ms.0.min(commit.wall_ms.into()), wall_ms.1.max(commit.wall_ms.into()));
-        let stated = commit.facts.iter().flat_map(|fact| [ids(fact).start, ids(fact).end]);
-        for id in commit.changes.iter().map(|change| change.id.to_native()).chain(stated) {
-            span = (span.0.min(id), span.1.max(id));
-        }
-        // A file that damage has cut short may end within the last frame's padding.
-        plain.extend_from_slice(&file[frame.span().start..frame.span().end.min(file.len())]);
-    }
-    Events { wall_ms, ids: span, length: plain.len() as u32, lz4: lz4_flex::block::compress(&plain) }
+fn compress(file: &[u8], frames: &[&Frame]) -> Events {
+    // A file that damage has cut short may end within the last frame's padding.
+    let spans = frames.iter().map(|frame| &file[frame.span().start..frame.span().end.min(file.len())]);
+    let plain = spans.collect::<Vec<_>>().concat();
+    Events { length: plain.len() as u32, lz4: lz4_flex::block::compress(&plain) }
 }

@@ -69,7 +69,7 @@ impl Store {
         }
         file.bytes = written?;
         self.node.count(host, file.bytes as i64);
-        self.journal.retire_before(snapshot.resume);
+        self.journal.retire_before(snapshot.resume).await;
         Ok(file)
     }
 

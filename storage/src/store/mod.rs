@@ -39,6 +39,8 @@ pub struct Store {
     table: RefCell<Table>,
     scratch: RefCell<(Commit, Packer)>,
     next_id: Cell<u64>,
+    /// The next event id, and the end of those that this shard has leased.
+    event_ids: Cell<(u64, u64)>,
     /// Lower ids were given out before this start.
     first_id: u64,
 }
@@ -186,6 +188,19 @@ impl Store {
         Ok(())
     }
 
+    /// The first of so many ids for events. They come from the same stock as FlowFiles' ids, so one ceiling serves.
+    #[inline]
+    fn new_event_ids(&self, count: u64) -> u64 {
+        let (mut next, mut end) = self.event_ids.get();
+        if end - next < count {
+            let lease = count.max(1 << 16);
+            next = self.node.id_ceiling.fetch_add(lease, Relaxed);
+            end = next + lease;
+        }
+        self.event_ids.set((next + count, end));
+        next
+    }
+
     fn seal_with(&self, marks: Vec<u64>) -> Seal {
         Seal { uptime_ms: self.node.uptime_ms(&*self.host), id_ceiling: self.node.id_ceiling.load(Relaxed), marks }
     }
@@ -194,6 +209,9 @@ impl Store {
     fn restore(&self, records: Vec<Record>, source: Source) -> Vec<Slot> {
         let restore = Restore { files: heap::pack(records.iter()), source };
         self.journal.append(&restore, packed_bytes(&records));
+        if matches!(source, Source::Brood(_)) {
+            self.journal.index(|span| records.iter().for_each(|record| span.flowfiles.add_near(record.id)));
+        }
         let mut table = self.table.borrow_mut();
         records.into_iter().map(|record| table.insert(Rc::new(record))).collect()
     }

@@ -12,7 +12,7 @@ use crate::format::heap::{self, Unpacker};
 use crate::format::name::{Name, SegmentName};
 use crate::node::Located;
 use crate::record::NOWHERE;
-use crate::{QUARANTINE, Record, Result};
+use crate::{QUARANTINE, Record, Result, provenance};
 use rkyv::Archived;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -164,7 +164,7 @@ impl Replay {
                 self.records.extend(records.into_iter().map(|record| (record.id, record)));
                 match &restore.source {
                     ArchivedSource::Checkpoint => {}
-                    ArchivedSource::Block(id) => drop(self.blocks.remove(&id.to_native())),
+                    ArchivedSource::Block(id) | ArchivedSource::Brood(id) => drop(self.blocks.remove(&id.to_native())),
                     ArchivedSource::Shard { from, number } => drop(self.marks.insert(from.into(), number.into())),
                 }
             }
@@ -196,6 +196,7 @@ impl Replay {
     fn apply_commit(&mut self, commit: &Archived<Commit>) -> Option<()> {
         let wall_ms = commit.wall_ms.to_native();
         self.uptime_ms = self.uptime_ms.max(commit.uptime_ms.into());
+        self.id_ceiling = self.id_ceiling.max(provenance::Commit::from(commit).event_ids().end);
         let (mut heap, mut births) = (Unpacker::new(&commit.heap, &self.shelf), commit.births.iter());
         let (mut next_position, mut blocks) = (commit.first_position.to_native(), commit.blocks.iter().peekable());
         for change in commit.changes.iter() {

@@ -77,6 +77,7 @@ impl Store {
             table: RefCell::new(table),
             scratch: RefCell::default(),
             next_id: Cell::new(0),
+            event_ids: Cell::default(),
             first_id: node.id_ceiling.load(Relaxed),
         });
         let checkpoint = store.checkpoint().await?;

@@ -18,6 +18,7 @@ pub struct Block {
     pub count: u32,
     pub content_bytes: u64,
     pub(super) overlay: Rc<str>,
+    pub(super) is_brood: bool,
     body: Rc<Body>,
 }
 
@@ -54,6 +55,7 @@ impl Block {
             count: self.count,
             content_bytes: self.content_bytes,
             overlay: self.overlay.to_string(),
+            is_brood: self.is_brood,
             body: self.body.extents.clone(),
             pins: self.body.pins.iter().map(|pin| pin.row).collect(),
         }
@@ -74,6 +76,7 @@ impl Block {
             count: row.count.into(),
             content_bytes: row.content_bytes.into(),
             overlay: row.overlay.as_str().into(),
+            is_brood: row.is_brood,
             body: Rc::new(Body {
                 shelf: shelf.clone(),
                 extents: row.body.iter().map(Extent::from).collect(),
@@ -114,6 +117,7 @@ impl Store {
             count: records.len() as u32,
             content_bytes: records.iter().map(|record| record.content.size()).sum(),
             overlay: "".into(),
+            is_brood: false,
             body: Rc::new(Body {
                 shelf: self.shelf.clone(),
                 extents: body.slices().iter().map(|slice| slice.piece.extent).collect(),
@@ -138,7 +142,8 @@ impl Store {
     pub async fn swap_in(&self, block: &Block) -> Result<Vec<Slot>> {
         let records = block.read().await?;
         self.journal.make_room(packed_bytes(&records)).await?;
-        let slots = self.restore(records, Source::Block(block.id));
+        let source = if block.is_brood { Source::Brood(block.id) } else { Source::Block(block.id) };
+        let slots = self.restore(records, source);
         self.table.borrow_mut().blocks.remove(&block.id);
         Ok(slots)
     }

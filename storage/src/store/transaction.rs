@@ -4,7 +4,7 @@ use super::{Block, Slot, StateValue, Store, Table, set_state};
 use crate::content::{Content, Piece};
 use crate::format::entry::{BirthRow, ChangeRow, Commit, FactRow, RouteRow, SAME_CONTENT, StateRow};
 use crate::format::heap::Packer;
-use crate::provenance::Kind;
+use crate::provenance::{self, Kind};
 use crate::record::NOWHERE;
 use crate::{Record, Result};
 use std::collections::VecDeque;
@@ -95,7 +95,7 @@ impl Transaction {
 
     /// Adds the FlowFiles of a block from [`Store::write_block`], with packed attributes to set on all of them.
     pub fn publish(&mut self, mut block: Block, overlay: &str, route: &Rc<Route>) {
-        block.overlay = overlay.into();
+        (block.overlay, block.is_brood) = (overlay.into(), true);
         self.bytes += block.row_bytes();
         self.blocks.push_back((self.changes.len(), block, route.clone()));
     }
@@ -107,7 +107,8 @@ impl Transaction {
         match self.facts.last_mut() {
             Some(last)
                 if last.first + u64::from(last.count) == ids.start
-                    && (last.kind, &last.related[..], &last.detail[..]) == (kind as u8, related, detail) =>
+                    && (last.kind, last.version) == (kind as u8, 0)
+                    && (&last.related[..], &last.detail[..]) == (related, detail) =>
             {
                 last.count += count;
             }
@@ -117,11 +118,19 @@ impl Transaction {
                     first: ids.start,
                     count,
                     kind: kind as u8,
+                    version: 0,
                     related: related.into(),
                     detail: detail.into(),
                 });
             }
         }
+    }
+
+    /// Records an event of a FlowFile that this transaction leaves as it is.
+    pub fn fact_about(&mut self, record: &Record, kind: Kind, detail: &str) {
+        self.bytes += size_of::<FactRow>() + detail.len();
+        let Record { id: first, version, .. } = *record;
+        self.facts.push(FactRow { first, count: 1, kind: kind as u8, version, related: vec![], detail: detail.into() });
     }
 
     /// `None` removes the key. The slot must belong to this shard.
@@ -289,7 +298,10 @@ impl Store {
         let (commit, packer) = scratch;
         (commit.wall_ms, commit.uptime_ms) = (self.host.wall_ms(), self.node.uptime_ms(&*self.host));
         transaction.encode(table, commit, packer);
+        let events = provenance::ids_needed(commit.changes.len(), commit.facts.iter().map(|fact| fact.count));
+        commit.first_event = self.new_event_ids(events);
         let (sequence, bytes) = (self.journal.append(commit, transaction.bytes), transaction.bytes);
+        self.journal.index(|span| span.add_commit(commit));
         transaction.apply(table, commit, placed);
         if bytes > self.node.limits().unflushed_bytes {
             *scratch = Default::default();

@@ -14,7 +14,7 @@ pub(super) async fn list(stopped: &Stopped, uuid: Option<&str>) -> Outcome {
             .uuids
             .parse(uuid.trim())
             .ok_or_else(|| Failure::new(format_args!("`{uuid}` is no FlowFile of this node")))?;
-        filter.flowfiles = id..=id;
+        filter.flowfiles = Some(id..id.saturating_add(1));
     }
     let (mut out, mut written) = (BufWriter::new(std::io::stdout()), Ok(()));
     let visit = |event: &Event<'_>| {
@@ -28,8 +28,9 @@ pub(super) async fn list(stopped: &Stopped, uuid: Option<&str>) -> Outcome {
 
 fn as_json(stopped: &Stopped, event: &Event<'_>) -> Value {
     let set = event
-        .attributes
-        .into_iter()
+        .change
+        .iter()
+        .flat_map(|change| change.attributes)
         .flat_map(attributes::entries)
         .map(|(key, value)| (key.name().into(), value.into()));
     json!({
@@ -38,11 +39,11 @@ fn as_json(stopped: &Stopped, event: &Event<'_>) -> Value {
         "type": event.kind.name(),
         "component": stopped.catalog.name(event.component),
         "uuid": stopped.uuids.format(event.flowfile),
-        "parents": event.parents.iter().map(|id| stopped.uuids.format(*id)).collect::<Vec<_>>(),
-        "relationship": event.relationship,
-        "connection": event.queue.map(|queue| stopped.catalog.name(queue)),
+        "parents": event.parents().map(|id| stopped.uuids.format(id)).collect::<Vec<_>>(),
+        "relationship": event.change.map(|change| change.relationship),
+        "connection": event.change.and_then(|change| change.queue).map(|queue| stopped.catalog.name(queue)),
         "detail": event.detail,
         "attributes": set.collect::<Map<_, _>>(),
-        "content_bytes": event.content.as_ref().map(|content| content.size()),
+        "content_bytes": event.change.and_then(|change| change.content).map(|content| content.size()),
     })
 }

@@ -21,6 +21,9 @@ use std::time::Duration;
 /// The most that one FlowFile's attribute names and values may come to.
 pub const MAX_ATTRIBUTE_BYTES: usize = 16 << 20;
 
+/// The `path` of a FlowFile that has not been given one.
+pub const DEFAULT_PATH: &str = "./";
+
 /// Edits take effect when its session commits. `uuid`, `filename` and `path` have NiFi's defaults until they are set.
 pub struct FlowFile {
     pub(crate) cx: Context,
@@ -233,8 +236,6 @@ impl FlowFile {
         self
     }
 }
-
-const DEFAULT_PATH: &str = "./";
 
 /// A FlowFile's attributes, from its uuid and the settings and removals in the order in which they were made.
 pub fn with_defaults<'a>(

@@ -31,13 +31,16 @@ impl Audit {
 
         // A FlowFile that was handed over has events on several shards, so their order is not that of the scan.
         let (mut born, mut ended, mut sent_to) = (BTreeSet::new(), BTreeSet::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut faults_of_provenance = vec![];
+        let (mut faults_of_provenance, mut event_ids) = (vec![], BTreeSet::new());
         let visit = |event: &provenance::Event<'_>| {
             let id = event.flowfile;
             if (event.kind.begins() && !born.insert(id)) || (event.kind.ends() && !ended.insert(id)) {
                 faults_of_provenance.push(format!("FlowFile {id} has a second {:?}", event.kind));
             }
-            sent_to.entry(id).or_default().extend(event.queue);
+            sent_to.entry(id).or_default().extend(event.change.and_then(|change| change.queue));
+            if !event_ids.insert(event.id) {
+                faults_of_provenance.push(format!("two events have the id {}", event.id));
+            }
         };
         provenance::scan(host, node.clone(), &Filter::default(), visit).await.unwrap();
         faults_of_provenance.extend(ended.difference(&born).map(|id| format!("FlowFile {id} ends but never begins")));

@@ -42,8 +42,11 @@ fn without_any_one_kind_of_flush_a_power_cut_loses_data() {
     let steps = Trial::standard().crash_at(u64::MAX, Faults::default());
     for only in [".journal", ".content", ".swap", ".checkpoint", "manifest"] {
         let faults = Faults { only, skip_flushes: true, ..Faults::default() };
-        let fails = |step| catch_unwind(AssertUnwindSafe(|| Trial::standard().crash_at(step, faults.clone()))).is_err();
-        assert!((0..steps).rev().step_by(7).any(fails), "the flushes of {only} files are not missed");
+        let fails = |(step, seed)| {
+            catch_unwind(AssertUnwindSafe(|| Trial::standard_by(seed).crash_at(step, faults.clone()))).is_err()
+        };
+        // Whether a life has a swap block on disk at the cut is luck, so each cut is of another life.
+        assert!((0..steps).rev().step_by(7).zip(0..).any(fails), "the flushes of {only} files are not missed");
     }
 }
 

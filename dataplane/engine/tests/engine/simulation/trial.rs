@@ -36,7 +36,12 @@ impl Trial {
 
     /// Every kind of stage, on two shards and two volumes.
     pub fn standard() -> Trial {
-        let mut trial = Trial::of(&Kind::ALL, 0);
+        Trial::standard_by(0)
+    }
+
+    /// The same, with other sizes and another order of events.
+    pub fn standard_by(seed: u64) -> Trial {
+        let mut trial = Trial::of(&Kind::ALL, seed);
         trial.rig.config.archive.bytes = Some(0);
         trial.add_volume();
         trial.rig.config.shards = 2;

@@ -1,0 +1,57 @@
+//! The handle, beside real shards.
+
+use crate::mill::{Mill, text_of};
+use futures_lite::future::{block_on, poll_once};
+use penstock_engine::Orphans;
+use penstock_engine::runtime::Running;
+use penstock_provenance::{Direction, Kind, Pattern, Progress, Provenance, Query, Test};
+use penstock_storage::{Config, Limits};
+use std::time::{Duration, Instant};
+
+/// The scheduling policy of each thread of that name.
+fn policies(name: &str) -> Vec<String> {
+    let stats = std::fs::read_dir("/proc/self/task").unwrap();
+    let stats = stats.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("stat")).ok());
+    let policy = |stat: String| Some(stat.split_once(&format!("({name}) "))?.1.split(' ').nth(38)?.into());
+    stats.filter_map(policy).collect()
+}
+
+fn until(mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(300), "it never came about");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn it_answers_from_an_idle_thread_while_the_node_works() {
+    const SCHED_IDLE: &str = "5";
+    let (directory, mill) = (tempfile::tempdir().unwrap(), Mill::new());
+    let config = Config { limits: Some(Limits::TINY), ..Config::new([directory.path()], 2) };
+    let running = Running::start(config, mill.plan.clone(), Orphans::Refuse, Duration::from_secs(5)).unwrap();
+    let provenance = Provenance::new(running.engine.node().clone());
+    assert_eq!(policies("provenance"), [""; 0]);
+
+    mill.feed(0..30, 2);
+    let search = |test| block_on(provenance.search(Query::default().with(test), Progress::default())).unwrap().events;
+    block_on(poll_once(provenance.search(Query::default(), Progress::default())));
+    until(|| search(Test::Kind(Kind::Receive)).len() == 30);
+    assert!(policies("provenance").contains(&SCHED_IDLE.into()));
+    let lines = || mill.ends.texts().concat().lines().count();
+    until(|| lines() == (0..30).map(|number| text_of(number).lines().count()).sum::<usize>());
+
+    let named = search(Test::Attribute("filename".into(), Pattern::new("file-15.txt")));
+    let received = named.iter().find(|details| details.event.kind == Kind::Receive).unwrap();
+    let lineage = block_on(provenance.lineage(vec![received.event.flowfile], Direction::Both, 1000)).unwrap();
+    assert_eq!(lineage.events.iter().filter(|event| event.kind == Kind::Fork).count(), 120);
+    let mut download = block_on(provenance.content(received.after.content.unwrap())).unwrap();
+    let content: Vec<u8> = std::iter::from_fn(|| block_on(download.next()).unwrap()).flatten().collect();
+    assert_eq!(content, text_of(15).as_bytes());
+
+    running.engine.stop();
+    block_on(running.finished()).unwrap();
+    assert_eq!(running.engine.node().damage(), [""; 0]);
+    drop((provenance, download));
+    until(|| policies("provenance").is_empty());
+}
