@@ -6,7 +6,6 @@
 
 mod driver;
 pub mod fs;
-pub mod priority;
 pub mod tcp;
 pub mod udp;
 

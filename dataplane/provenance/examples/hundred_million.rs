@@ -5,9 +5,11 @@
 //! Each batch of 1,000 lines of 100 bytes is received, edited, routed, merged into one FlowFile and sent. One line in
 //! each 100 batches waits in a queue until a random later batch, as behind a slow destination. The questions are asked
 //! three times: straight after the last commit, while most of the journal is not yet compressed; after a restart; and
-//! once all is compressed.
+//! once all is compressed. Last, both shards commit as fast as they can, with a search running every other second.
+//!
+//! Reads bypass the kernel's cache. A cold lineage is the first question of a new process, and a warm one is not.
 
-use futures_lite::future::block_on;
+use futures_lite::future::{block_on, poll_once};
 use penstock_engine::{Content, Key, runtime};
 use penstock_provenance::{Direction, Kind, Pattern, Progress, Provenance, Query, Test};
 use penstock_storage::{Config, Host, Node, Placed, Record, Route, Slot, Store, Transaction, attributes};
@@ -17,6 +19,8 @@ use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 const BATCH: usize = 1000;
@@ -24,6 +28,9 @@ const BATCH: usize = 1000;
 const BATCH_EVENTS: usize = 4 * BATCH + 3;
 const SHARDS: usize = 2;
 const SAMPLES: usize = 200;
+
+static BATCHES_WRITTEN: AtomicUsize = AtomicUsize::new(0);
+static HAS_ENOUGH: AtomicBool = AtomicBool::new(false);
 
 /// FlowFiles to ask about.
 #[derive(Default, Serialize, Deserialize)]
@@ -36,17 +43,20 @@ struct Samples {
 /// Each phase is a process of its own, as a restart is.
 fn main() {
     let arguments: Vec<String> = std::env::args().collect();
-    let directory = Path::new(arguments.get(1).expect("a directory with 10 GB free"));
+    let directory = Path::new(arguments.get(1).expect("a directory with 15 GB free"));
     let millions = arguments.get(2).map_or("100", String::as_str);
     let Some(phase) = arguments.get(3) else {
         let data = tempfile::tempdir_in(directory).unwrap();
-        for phase in ["write", "After a restart", "compress", "Compressed"] {
+        let cold = ["cold"; 5];
+        let phases = [&["write", "After a restart"][..], &cold, &["compress", "Compressed"], &cold, &["ingest"]];
+        for phase in phases.concat() {
             assert!(Command::new(&arguments[0]).arg(data.path()).args([millions, phase]).status().unwrap().success());
         }
         return;
     };
     let (mut config, notes) = (Config::new([directory], SHARDS), directory.join("samples.json"));
-    config.provenance.bytes = Some(u64::MAX / 2);
+    config.provenance.bytes = Some(if phase == "ingest" { 8 << 30 } else { u64::MAX / 2 });
+    let samples = || serde_json::from_slice::<Samples>(&std::fs::read(&notes).unwrap()).unwrap();
     let node = runtime::block_on(async move |host| Node::open(&*host, config).await).unwrap().unwrap();
     match phase.as_str() {
         "write" => {
@@ -58,7 +68,7 @@ fn main() {
                 samples.delayed.extend(part.delayed);
             }
             println!("{} events written in {:.0?}", batches * SHARDS * BATCH_EVENTS, began.elapsed());
-            std::fs::write(notes, serde_json::to_vec(&samples).unwrap()).unwrap();
+            std::fs::write(&notes, serde_json::to_vec(&samples).unwrap()).unwrap();
             ask("After the last commit", node, &samples, directory);
         }
         "compress" => {
@@ -70,17 +80,70 @@ fn main() {
                 }
             });
         }
-        title => ask(title, node, &serde_json::from_slice(&std::fs::read(notes).unwrap()).unwrap(), directory),
+        "cold" => {
+            let (provenance, lines) = (Provenance::new(node), samples().lines);
+            time("cold lineage of a line", &[lines[fastrand::usize(..lines.len())]], 7..8, |id| {
+                lineage(&provenance, id)
+            });
+        }
+        "ingest" => compete(&node, &samples()),
+        title => ask(title, node, &samples(), directory),
     }
+}
+
+/// The search reads everything and finds nothing, which is the most that one can cost.
+fn compete(node: &Arc<Node>, samples: &Samples) {
+    const PAIRS: usize = 20;
+    let (provenance, writing) = (Provenance::new(node.clone()), node.clone());
+    let writers = std::thread::spawn(move || on_shards(&writing, async |_, store| write(&store, usize::MAX).await));
+    while BATCHES_WRITTEN.load(Relaxed) == 0 {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    println!("\nAt full load:");
+    let newest = &samples.lines[samples.lines.len() - SAMPLES..];
+    time("lineage of a line", newest, 7..8, |id| lineage(&provenance, id));
+    let rate = |searches: bool| {
+        let (began, before) = (Instant::now(), BATCHES_WRITTEN.load(Relaxed));
+        let search = || Box::pin(provenance.search(attribute("filename", "*.none"), Progress::default()));
+        let mut running = searches.then(search);
+        while began.elapsed() < Duration::from_secs(1) {
+            if running.as_mut().and_then(|search| block_on(poll_once(search))).is_some() {
+                running = Some(search());
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        ((BATCHES_WRITTEN.load(Relaxed) - before) * BATCH) as f64 / began.elapsed().as_secs_f64()
+    };
+    // Each goes first as often as the other, so that a drift favours neither.
+    let pair = |turn: usize| match (rate(turn % 2 == 1), rate(turn.is_multiple_of(2))) {
+        (beside, alone) if turn % 2 == 1 => (alone, beside),
+        rates => rates,
+    };
+    let (alone, beside): (Vec<f64>, Vec<f64>) = (0..PAIRS).map(pair).unzip();
+    let mean = |values: &[f64]| values.iter().sum::<f64>() / PAIRS as f64;
+    let costs: Vec<f64> = alone.iter().zip(&beside).map(|(one, other)| 100.0 * (one - other) / mean(&alone)).collect();
+    let squares: Vec<f64> = costs.iter().map(|cost| (cost - mean(&costs)).powi(2)).collect();
+    let error = (mean(&squares) / (PAIRS - 1) as f64).sqrt();
+    println!("  {:.0} lines a second alone, and {:.0} beside a search", mean(&alone), mean(&beside));
+    println!("  a search costs {:.1}%, with a standard error of {error:.1}", mean(&costs));
+    HAS_ENOUGH.store(true, Relaxed);
+    writers.join().unwrap();
+}
+
+fn lineage(provenance: &Provenance, id: u64) -> usize {
+    block_on(provenance.lineage(vec![id], Direction::Both, 100_000)).unwrap().events.len()
+}
+
+fn attribute(name: &str, value: &str) -> Query {
+    Query::default().with(Test::Attribute(name.into(), Pattern::new(value)))
 }
 
 fn ask(title: &str, node: Arc<Node>, samples: &Samples, directory: &Path) {
     let (journal, compressed) = (count(&directory.join("journal")), count(&directory.join("provenance")));
     println!("\n{title}: {journal} journal files, {compressed} compressed, {} MB", node.usage(0).total_bytes >> 20);
     let provenance = Provenance::new(node);
-    let lineage = |id: u64| block_on(provenance.lineage(vec![id], Direction::Both, 100_000)).unwrap().events.len();
+    let lineage = |id: u64| lineage(&provenance, id);
     let search = |query: Query| block_on(provenance.search(query, Progress::default())).unwrap().events.len();
-    let attribute = |name: &str, value: &str| Query::default().with(Test::Attribute(name.into(), Pattern::new(value)));
     time("the first lineage", &samples.lines[..1], 7..8, lineage);
     time("lineage of a line", &samples.lines, 7..8, lineage);
     time("lineage of a line that waited", &samples.delayed, 7..8, lineage);
@@ -117,7 +180,7 @@ async fn write(store: &Store, batches: usize) -> Samples {
     let (onward, away) = (route(Some(9)), route(None));
     let [mut receive, mut edit, mut sort, mut merge, mut send] =
         [2, 3, 4, 5, 6].map(|key| Transaction::new(key, key == 4));
-    for batch in 0..batches {
+    for batch in (0..batches).take_while(|_| !HAS_ENOUGH.load(Relaxed)) {
         for _ in 0..BATCH {
             let line = format!("{:<99}\n", format!("pump {} reads {} at step {batch}", random.u16(..), random.u64(..)));
             let mut record =
@@ -153,6 +216,7 @@ async fn write(store: &Store, batches: usize) -> Samples {
         send.fact(Kind::Send, id..id + 1, &[], "file:/archive");
         commit(store, &mut send).await;
         samples.merged.push(id);
+        BATCHES_WRITTEN.fetch_add(1, Relaxed);
         penstock_storage::yield_now().await;
     }
     store.seal().await.unwrap();

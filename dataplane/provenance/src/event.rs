@@ -20,7 +20,7 @@ pub struct Event {
     pub relationship: String,
     /// How many commits had changed the FlowFile since its birth.
     pub version: u32,
-    /// Someone only looked at the FlowFile, in its queue. The component is then that connection.
+    /// Someone only looked at the FlowFile.
     pub is_aside: bool,
     /// The first id of its commit.
     pub(crate) commit: u64,
@@ -39,6 +39,7 @@ pub struct Details {
 #[derive(Clone, Debug)]
 pub struct State {
     pub flowfile: u64,
+    pub version: u32,
     /// `None` once it is dropped.
     pub queue: Option<u64>,
     pub attributes: BTreeMap<String, String>,

@@ -1,7 +1,8 @@
 //! Asking from any thread.
 
 use crate::{
-    Archived, Claim, Cursor, Details, Direction, Error, Found, Lineage, Progress, Queries, Query, Result, Wanted,
+    Archived, Claim, Cursor, Details, Direction, Error, Event, Found, Lineage, Progress, Queries, Query, Result, State,
+    Wanted,
 };
 use async_channel::{Receiver, Sender};
 use async_lock::Semaphore;
@@ -12,7 +13,7 @@ use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Each method is that of [`Queries`], run on a thread of idle priority that starts on first use and ends with the
+/// Each method is that of [`Queries`], run on a thread of low priority that starts on first use and ends with the
 /// last clone of this. Dropping a future cancels its work.
 #[derive(Clone)]
 pub struct Provenance {
@@ -72,6 +73,16 @@ impl Provenance {
         self.look_up(async move |queries| queries.event(id).await).await
     }
 
+    pub async fn earlier(&self, state: &State) -> Result<Option<State>> {
+        let (flowfile, version) = (state.flowfile, state.version);
+        let Some(version) = version.checked_sub(1) else { return Ok(None) };
+        self.look_up(async move |queries| queries.state_at(flowfile, version).await.map(Some)).await
+    }
+
+    pub async fn describe(&self, events: Vec<Event>) -> Result<Vec<Details>> {
+        self.look_up(async move |queries| queries.describe_all(&events).await).await
+    }
+
     pub async fn lineage(&self, flowfiles: Vec<u64>, direction: Direction, limit: usize) -> Result<Lineage> {
         self.look_up(async move |queries| queries.lineage(&flowfiles, direction, limit).await).await
     }
@@ -90,6 +101,10 @@ impl Provenance {
 
     pub async fn end(&self) -> Result<Cursor> {
         self.ask(async |desk| desk.following.end().await).await
+    }
+
+    pub async fn has_lapsed(&self, cursor: Cursor) -> Result<bool> {
+        self.ask(async move |desk| desk.following.has_lapsed(&cursor).await).await
     }
 
     pub async fn tail(&self, cursor: Cursor, limit: usize, wanted: Wanted) -> Result<(Vec<Details>, Cursor)> {
@@ -128,7 +143,7 @@ impl Provenance {
         if jobs.as_ref().is_none_or(Sender::is_closed) {
             let ((sender, receiver), node) = (async_channel::unbounded(), self.node.clone());
             let inbox = Inbox(receiver);
-            runtime::spawn_idle("provenance", async move |host| serve(host, node, inbox).await)
+            runtime::spawn_lowly("provenance", async move |host| serve(host, node, inbox).await)
                 .map_err(|_| Error::Thread)?;
             *jobs = Some(sender);
         }

@@ -12,6 +12,30 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Queries {
+    /// As many of these events as fit in one answer, from the first.
+    pub async fn describe_all(&self, events: &[Event]) -> Result<Vec<Details>> {
+        let (mut all, mut bytes) = (vec![], 0);
+        while all.len() < events.len() && bytes < ANSWER_BYTES {
+            let described = self.describe(&events[all.len()..]).await?;
+            bytes += described.iter().map(Details::weight).sum::<usize>();
+            all.extend(described);
+        }
+        Ok(all)
+    }
+
+    /// What a FlowFile was after so many commits had changed it.
+    pub async fn state_at(&self, flowfile: u64, version: u32) -> Result<State> {
+        let by_flowfile = [(flowfile, History { last: version, ..History::default() })].into_iter().collect();
+        let mut histories = Histories { by_flowfile, commits: FxHashSet::default(), bytes: 0 };
+        let add = |commit, change: Change<'_>| {
+            histories.add(commit, change);
+            true
+        };
+        self.changes(&IdSet::from_iter([flowfile]), add).await?;
+        histories.by_flowfile.values_mut().for_each(History::sort);
+        Ok(self.state(&histories, flowfile, version))
+    }
+
     /// The details of the first of these events, and of as many more as fit in memory.
     pub(crate) async fn describe(&self, events: &[Event]) -> Result<Vec<Details>> {
         let mut count = events.len().min(2048);
@@ -85,7 +109,7 @@ impl Queries {
     }
 
     fn details(&self, event: &Event, histories: &Histories) -> Details {
-        let state = |flowfile: u64, version| self.state(flowfile, histories.by_flowfile[&flowfile].up_to(version));
+        let state = |flowfile: u64, version| self.state(histories, flowfile, version);
         let after = state(event.flowfile, event.version);
         let before = match (event.version.checked_sub(1), sole_parent(event)) {
             _ if event.is_aside => Some(after.clone()),
@@ -104,7 +128,8 @@ impl Queries {
         Details { event: event.clone(), before, after, lineage_wall_ms: birth.and_then(|step| step.lineage_wall_ms) }
     }
 
-    fn state(&self, flowfile: u64, steps: &[Step]) -> State {
+    fn state(&self, histories: &Histories, flowfile: u64, version: u32) -> State {
+        let steps = histories.by_flowfile[&flowfile].up_to(version);
         let (uuid, is_complete) = (self.uuids.format(flowfile), steps.first().is_some_and(|step| step.first == 0));
         let mut all = BTreeMap::from([("uuid", &*uuid)]);
         if is_complete {
@@ -120,6 +145,7 @@ impl Queries {
         let is_kept = content.and_then(|content| content.place).is_none_or(|place| place.is_kept(&self.node));
         State {
             flowfile,
+            version,
             queue: steps.last().and_then(|step| step.queue),
             attributes: all.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
             content: content.map(|content| Archived { is_kept, ..content }),

@@ -3,7 +3,7 @@
 use crate::queries::{ANSWER_BYTES, windows};
 use crate::{Event, Queries, Result};
 use penstock_storage::provenance::{IdSet, Segment, Select};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 /// How far from some FlowFiles a lineage reaches.
@@ -19,7 +19,7 @@ pub enum Direction {
 }
 
 pub struct Lineage {
-    /// By time. Those of one FlowFile are in order, whatever the clock did.
+    /// By time, and within a millisecond parents first. Those of one FlowFile are in order, whatever the clock did.
     pub events: Vec<Event>,
     /// It has more events than were asked for. The nearest generations are there.
     pub is_cut: bool,
@@ -27,6 +27,25 @@ pub struct Lineage {
 
 impl Lineage {
     pub const MAX_EVENTS: usize = 100_000;
+
+    /// Each event that came straight before another, as places in `events`: a FlowFile's own last, or for a birth
+    /// each parent's last before it.
+    pub fn links(&self) -> Vec<(usize, usize)> {
+        let mut lives = FxHashMap::<u64, Vec<usize>>::default();
+        self.events.iter().enumerate().for_each(|(place, event)| lives.entry(event.flowfile).or_default().push(place));
+        let mut links: Vec<_> = lives.values().flat_map(|life| life.windows(2).map(|it| (it[0], it[1]))).collect();
+        for (place, birth) in self.events.iter().enumerate() {
+            for life in birth.parents.iter().filter_map(|parent| lives.get(parent)) {
+                let sharing = life.iter().position(|own| self.events[*own].commit == birth.commit);
+                let earlier = sharing.unwrap_or_else(|| life.partition_point(|own| *own < place));
+                // The commit may have made the parent too.
+                let last = earlier.checked_sub(1).or(self.events[life[0]].kind.begins().then_some(0));
+                links.extend(last.map(|last| (life[last], place)));
+            }
+        }
+        links.sort_unstable();
+        links
+    }
 }
 
 impl Queries {
@@ -110,12 +129,30 @@ impl Walk<'_> {
 
 fn in_order(mut events: Vec<Event>) -> Vec<Event> {
     events.sort_unstable_by_key(|event| (event.flowfile, event.version, event.is_aside, event.id));
-    let mut latest = (0, i64::MIN);
+    let (generations, mut latest) = (generations(&events), (0, i64::MIN));
     let timed = events.into_iter().map(|event| {
         latest = (event.flowfile, if latest.0 == event.flowfile { latest.1.max(event.wall_ms) } else { event.wall_ms });
         (latest.1, event)
     });
     let mut timed: Vec<_> = timed.collect();
-    timed.sort_by_key(|(wall_ms, _)| *wall_ms);
+    timed.sort_by_key(|(wall_ms, event)| (*wall_ms, generations.get(&event.flowfile).copied()));
     timed.into_iter().map(|(_, event)| event).collect()
+}
+
+/// For each FlowFile that has parents, a number above theirs. Ids do not tell, since each shard has a stock of its own.
+fn generations(events: &[Event]) -> FxHashMap<u64, usize> {
+    let births = events.iter().filter(|event| !event.parents.is_empty());
+    let mut unplaced: FxHashMap<u64, &[u64]> = births.clone().map(|it| (it.flowfile, &it.parents[..])).collect();
+    let mut placed = FxHashMap::<u64, usize>::default();
+    let mut path: Vec<(u64, Option<&[u64]>)> = births.map(|birth| (birth.flowfile, None)).collect();
+    while let Some((flowfile, visited)) = path.pop() {
+        if let Some(parents) = visited {
+            let oldest = parents.iter().filter_map(|parent| placed.get(parent)).max();
+            placed.insert(flowfile, oldest.map_or(0, |generation| generation + 1));
+        } else if let Some(parents) = unplaced.remove(&flowfile) {
+            path.push((flowfile, Some(parents)));
+            path.extend(parents.iter().map(|parent| (*parent, None)));
+        }
+    }
+    placed
 }

@@ -1,4 +1,4 @@
-//! Keeping searches from taking the disk from a busy journal. Idle priority sees to the CPU, but few disks heed it.
+//! Keeping searches from taking the disk from a busy journal. Low priority sees to the CPU, but few disks heed it.
 
 use penstock_storage::Host;
 use penstock_storage::provenance::Reader;

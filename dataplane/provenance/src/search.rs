@@ -61,12 +61,7 @@ impl Queries {
         search.settle().await?;
 
         let best: Vec<Event> = search.best.into_values().rev().collect();
-        let (wanted, mut events, mut bytes) = (&best[..best.len().min(limit)], vec![], 0);
-        while events.len() < wanted.len() && bytes < ANSWER_BYTES {
-            let described = self.describe(&wanted[events.len()..]).await?;
-            bytes += described.iter().map(Details::weight).sum::<usize>();
-            events.extend(described);
-        }
+        let events = self.describe_all(&best[..best.len().min(limit)]).await?;
         let times = segments.iter().map(|segment| segment.span().wall_ms).filter(|times| times.0 <= times.1);
         let has_more = events.len() < best.len() || search.is_cut;
         Ok(Found { events, has_more, oldest_wall_ms: times.map(|times| times.0).min() })

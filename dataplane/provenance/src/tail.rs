@@ -15,6 +15,13 @@ pub struct Cursor {
     next: BTreeMap<u32, u64>,
 }
 
+impl Cursor {
+    /// Whether it has passed all that another has.
+    pub fn has_reached(&self, other: &Cursor) -> bool {
+        other.next.iter().all(|(shard, next)| self.next.get(shard).unwrap_or(&0) >= next)
+    }
+}
+
 /// Says yes or no to a component's key and a kind of event.
 pub type Wanted = Arc<dyn Fn(u64, Kind) -> bool + Send + Sync>;
 
@@ -27,6 +34,15 @@ impl Queries {
             *next = segment.span().events.1.max(*next);
         }
         Ok(cursor)
+    }
+
+    /// Whether the events that came straight after a place may have been deleted.
+    pub async fn has_lapsed(&self, cursor: &Cursor) -> Result<bool> {
+        let mut oldest = BTreeMap::new();
+        for segment in self.reader.segments().await?.iter().filter(|it| it.span().has_events(&(0..u64::MAX))) {
+            oldest.entry(segment.shard()).or_insert(segment.span().events.0);
+        }
+        Ok(cursor.next.iter().any(|(shard, next)| *next > 0 && oldest.get(shard).is_some_and(|first| first > next)))
     }
 
     /// Up to `limit` events after a place, and the place after them. It may pass over unwanted events and give none:

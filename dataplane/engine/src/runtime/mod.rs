@@ -57,14 +57,13 @@ pub fn block_on<T: Send + 'static>(task: impl AsyncFnOnce(Rc<dyn Host>) -> T + S
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// Starts a task on a real host, on a thread of its own that gets only the CPU and disk time that no one else wants.
-pub fn spawn_idle(name: &str, task: impl AsyncFnOnce(Rc<dyn Host>) + Send + 'static) -> std::io::Result<()> {
+/// Starts a task on a real host, on a thread of its own that gives way to the shards.
+pub fn spawn_lowly(name: &str, task: impl AsyncFnOnce(Rc<dyn Host>) + Send + 'static) -> std::io::Result<()> {
     let run = || {
         offload::unpin();
         // Not before the executor runs, since the watchdog's thread would inherit it.
         let lowly = async |host| {
-            penstock_ring::priority::lower_to_idle()
-                .unwrap_or_else(|error| tracing::warn!("no idle priority: {error}"));
+            offload::give_way();
             task(host).await;
         };
         execute(Placement::Unbound, lowly).unwrap_or_else(|error| tracing::error!("{error}"));

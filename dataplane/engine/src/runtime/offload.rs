@@ -36,6 +36,12 @@ pub(super) fn unpin() {
     let _ = rustix::thread::sched_setaffinity(None, &all);
 }
 
+/// Leaves this thread a sixteenth of a CPU that a shard wants. With idle priority a busy node would answer no question.
+pub(super) fn give_way() {
+    // Lowering a priority needs no right.
+    let _ = rustix::process::nice(12);
+}
+
 thread_local! {
     static WAITING: Cell<usize> = const { Cell::new(0) };
 }

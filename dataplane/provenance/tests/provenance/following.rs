@@ -66,3 +66,22 @@ fn from_the_end_it_gives_only_what_is_new_and_wanted() {
     assert_eq!(events.iter().map(|it| it.event.kind).collect::<Vec<_>>(), [Kind::Receive; 4]);
     assert_eq!(after, ask(&run, async |queries| queries.end().await.unwrap()));
 }
+
+#[test]
+fn it_knows_when_provenance_has_moved_on_without_it() {
+    let mill = Mill::new();
+    let mut rig = Rig::seeded(mill.plan.clone(), 1, 1);
+    rig.config.provenance.bytes = Some(64 << 10);
+    let run = rig.boot();
+    let work = |numbers| {
+        mill.feed(numbers, 1);
+        mill.ends.drain(&run);
+        ask(run.pass(ms(5000)), async |queries| queries.end().await.unwrap())
+    };
+    let has_lapsed = |cursor: Cursor| ask(&run, async move |queries| queries.has_lapsed(&cursor).await.unwrap());
+    let early = work(0..2);
+    assert!(!has_lapsed(early.clone()));
+    let late = work(2..200);
+    assert!(late.has_reached(&early) && !early.has_reached(&late));
+    assert_eq!([early, late, Cursor::default()].map(has_lapsed), [true, false, false]);
+}

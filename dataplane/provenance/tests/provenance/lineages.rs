@@ -50,6 +50,22 @@ fn it_follows_forks_clones_joins_and_hand_overs_in_both_directions() {
     });
 }
 
+#[test]
+fn links_lead_forward_and_join_each_birth_to_all_its_parents() {
+    let (_mill, _rig, run) = Mill::worked(4);
+    let sources = everything(&run).into_iter().filter(|it| it.event.kind == Kind::Receive);
+    let sources: Vec<u64> = sources.map(|it| it.event.flowfile).collect();
+    let lineage = ask(&run, async move |queries| queries.lineage(&sources, Direction::Down, 100_000).await.unwrap());
+    let (events, links) = (&lineage.events, lineage.links());
+    assert!(links.iter().all(|(from, to)| from < to) && events.iter().any(|event| event.parents.len() > 1));
+    for (place, event) in events.iter().enumerate() {
+        let before: BTreeSet<u64> = links.iter().filter(|it| it.1 == place).map(|it| events[it.0].flowfile).collect();
+        let expected = if event.kind.begins() { event.parents.clone() } else { vec![event.flowfile] };
+        assert_eq!(before, expected.into_iter().collect(), "{event:?}");
+    }
+    assert!(links.iter().all(|(from, _)| !events[*from].kind.ends()));
+}
+
 /// With compression outrun or not, running or stopped.
 #[test]
 fn the_index_leads_to_a_few_chunks_and_is_read_without_its_segment() {

@@ -8,12 +8,12 @@ use penstock_provenance::{Direction, Kind, Pattern, Progress, Provenance, Query,
 use penstock_storage::{Config, Limits};
 use std::time::{Duration, Instant};
 
-/// The scheduling policy of each thread of that name.
-fn policies(name: &str) -> Vec<String> {
+/// The niceness of each thread of that name.
+fn niceness(name: &str) -> Vec<i32> {
     let stats = std::fs::read_dir("/proc/self/task").unwrap();
     let stats = stats.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("stat")).ok());
-    let policy = |stat: String| Some(stat.split_once(&format!("({name}) "))?.1.split(' ').nth(38)?.into());
-    stats.filter_map(policy).collect()
+    let nice = |stat: String| stat.split_once(&format!("({name}) "))?.1.split(' ').nth(16)?.parse().ok();
+    stats.filter_map(nice).collect()
 }
 
 fn until(mut condition: impl FnMut() -> bool) {
@@ -25,19 +25,18 @@ fn until(mut condition: impl FnMut() -> bool) {
 }
 
 #[test]
-fn it_answers_from_an_idle_thread_while_the_node_works() {
-    const SCHED_IDLE: &str = "5";
+fn it_answers_from_a_lowly_thread_while_the_node_works() {
     let (directory, mill) = (tempfile::tempdir().unwrap(), Mill::new());
     let config = Config { limits: Some(Limits::TINY), ..Config::new([directory.path()], 2) };
     let running = Running::start(config, mill.plan.clone(), Orphans::Refuse, Duration::from_secs(5)).unwrap();
     let provenance = Provenance::new(running.engine.node().clone());
-    assert_eq!(policies("provenance"), [""; 0]);
+    assert_eq!(niceness("provenance"), [0; 0]);
 
     mill.feed(0..30, 2);
     let search = |test| block_on(provenance.search(Query::default().with(test), Progress::default())).unwrap().events;
     block_on(poll_once(provenance.search(Query::default(), Progress::default())));
     until(|| search(Test::Kind(Kind::Receive)).len() == 30);
-    assert!(policies("provenance").contains(&SCHED_IDLE.into()));
+    assert!(niceness("provenance").iter().any(|nice| *nice >= 12));
     let lines = || mill.ends.texts().concat().lines().count();
     until(|| lines() == (0..30).map(|number| text_of(number).lines().count()).sum::<usize>());
 
@@ -53,5 +52,5 @@ fn it_answers_from_an_idle_thread_while_the_node_works() {
     block_on(running.finished()).unwrap();
     assert_eq!(running.engine.node().damage(), [""; 0]);
     drop((provenance, download));
-    until(|| policies("provenance").is_empty());
+    until(|| niceness("provenance").is_empty());
 }
