@@ -2,6 +2,7 @@
 
 mod elements;
 mod live;
+mod provenance;
 mod secrets;
 mod transfer;
 mod watching;

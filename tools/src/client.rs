@@ -26,6 +26,12 @@ impl Client {
         Ok(Client { data: settings.first_volume()?, runtime })
     }
 
+    /// Any other trouble with the socket is for a request to explain.
+    pub fn finds_no_node(&self) -> bool {
+        let connected = SocketPath::of(&self.data).and_then(|it| std::os::unix::net::UnixStream::connect(it.path()));
+        connected.is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused))
+    }
+
     pub fn get(&self, path: &str) -> Outcome<Value> {
         self.ask(Method::GET, path, &Value::Null)
     }

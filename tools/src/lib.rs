@@ -11,6 +11,7 @@ mod flow_file;
 mod inspect;
 mod lifecycle;
 mod logging;
+mod provenance;
 mod run;
 mod settings;
 mod site_to_site;
@@ -45,6 +46,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Convert(args) => convert::run(&args, registry),
         Command::Expr(args) => expr::run(&args),
         Command::Components(args) => components::run(&args, registry),
+        Command::Provenance(args) => provenance::run(*args),
         Command::Inspect(args) => inspect::run(*args),
         Command::Doctor(args) => doctor::run(*args),
         Command::Certs(args) => site_to_site::certs::run(&args),
@@ -103,6 +105,8 @@ enum Command {
     Expr(expr::Args),
     /// List the component types, or describe one
     Components(components::Args),
+    /// Search what happened to FlowFiles, follow their lineage, read their content, and replay them
+    Provenance(Box<provenance::Args>),
     /// Look into, verify, repair or export the data of a stopped node
     Inspect(Box<inspect::Args>),
     /// Check that this machine suits Penstock, and say what to change

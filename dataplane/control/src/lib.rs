@@ -15,6 +15,7 @@ mod socket;
 
 pub use api::caller::Caller;
 pub use api::overview;
+pub use api::provenance::{Side, Viewer};
 pub use refusal::Refusal;
 pub use running::{Control, Setup, Take};
 pub use socket::{SocketPath, serve_socket};

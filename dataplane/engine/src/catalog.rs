@@ -15,6 +15,8 @@ pub struct Catalog {
 struct Entry {
     id: String,
     name: String,
+    #[serde(default)]
+    type_name: String,
 }
 
 /// The number under which storage keeps an id's data. It is part of the disk format.
@@ -28,6 +30,14 @@ impl Catalog {
     pub async fn load(node: &Node, host: &dyn Host) -> Catalog {
         let note = node.load_note(host, NOTE).await.inspect_err(|error| tracing::warn!("{error}"));
         note.ok().flatten().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = u64> {
+        self.entries.keys().copied()
+    }
+
+    pub fn type_name(&self, key: u64) -> &str {
+        self.entries.get(&key).map_or("", |entry| &entry.type_name)
     }
 
     pub fn id(&self, key: u64) -> Option<&str> {
@@ -45,10 +55,12 @@ impl Catalog {
     /// Adds a plan's names, and saves them and its source if they are new.
     pub(crate) async fn adopt(mut self, plan: &Plan, node: &Node, host: &dyn Host) -> penstock_storage::Result<()> {
         let before = self.clone();
-        let components = plan.components.iter().map(|component| (&component.id, &component.name));
-        for (id, name) in components.chain(plan.connections.iter().map(|connection| (&connection.id, &connection.name)))
+        let components = plan.components.iter().map(|it| (&it.id, &it.name, it.type_name.as_str()));
+        for (id, name, type_name) in
+            components.chain(plan.connections.iter().map(|it| (&it.id, &it.name, "Connection")))
         {
-            self.entries.insert(storage_key(id), Entry { id: id.clone(), name: name.clone() });
+            self.entries
+                .insert(storage_key(id), Entry { id: id.clone(), name: name.clone(), type_name: type_name.into() });
         }
         if self != before {
             node.save_note(host, NOTE, &serde_json::to_vec(&self).expect("plain data")).await?;

@@ -80,7 +80,7 @@ impl Engine {
             let (pieces, download) = async_channel::bounded(2);
             if let Some(by) = by {
                 let mut transaction = Transaction::new(key, false);
-                transaction.fact(Event::Download, file..file + 1, &[], &format!("downloaded by {by}"));
+                transaction.fact_about(&record, Event::Download, &format!("downloaded by {by}"));
                 shard.store.durable(shard.store.commit(&mut transaction, |_, _| {}).await?).await;
                 let mut reader = record.content.reader();
                 shard.host.spawn(Box::pin(async move {

@@ -19,6 +19,7 @@ mod inspection;
 mod layout;
 mod plan;
 mod queue;
+mod replay;
 pub mod runtime;
 mod schedule;
 mod session;
@@ -41,4 +42,5 @@ pub use penstock_storage::provenance::Kind as Event;
 pub use plan::{
     Backoff, Behaviour, ComponentPlan, ConnectionPlan, Placement, Plan, Prioritizer, Relationship, Retry, Schedule,
 };
+pub use replay::Replay;
 pub use session::{Commit, Durable, Parked, Session, StateScope};

@@ -94,8 +94,17 @@ impl Event {
         (self.wall_ms, self.id)
     }
 
-    pub(crate) fn weight(&self) -> usize {
+    /// About how much memory it takes.
+    pub fn weight(&self) -> usize {
         size_of::<Event>() + size_of_val(&self.parents[..]) + self.detail.len() + self.relationship.len()
+    }
+}
+
+impl Archived {
+    /// Whether the two are known to be the same bytes.
+    pub fn is(&self, other: &Archived) -> bool {
+        (self.flowfile, self.version) == (other.flowfile, other.version)
+            || self.place.is_some() && (self.place, self.size) == (other.place, other.size)
     }
 }
 

@@ -57,18 +57,8 @@ enum Action {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let settings = args.settings.complete()?;
-    // One shard can recover the journals of any number.
-    let config = Config { shards: 1, ..settings.storage()? };
-    if let Some(blank) = config.volumes.iter().find(|volume| !volume.path.join("manifest").exists()) {
-        return Err(Failure::new(format_args!(
-            "{} holds no node's data; name each volume with --data",
-            blank.path.display()
-        )));
-    }
-    logging::start(tracing::Level::WARN, settings.log_format.unwrap_or_default())?;
+    let node = open(&args.settings.complete()?)?;
     runtime::block_on(async move |host| {
-        let node = Node::open(&*host, config).await?;
         let stopped = Stopped { catalog: Catalog::load(&node, &*host).await, uuids: Uuids::of(&node), host, node };
         match args.action.unwrap_or(Action::Queues { json: false }) {
             Action::Queues { json } => queues::show(&stopped, json).await,
@@ -83,6 +73,20 @@ pub fn run(args: Args) -> Outcome {
             }
         }
     })?
+}
+
+/// It takes the lock, so no node runs on the directory meanwhile.
+pub fn open(settings: &Settings) -> Outcome<Arc<Node>> {
+    // One shard can recover the journals of any number.
+    let config = Config { shards: 1, ..settings.storage()? };
+    if let Some(blank) = config.volumes.iter().find(|volume| !volume.path.join("manifest").exists()) {
+        return Err(Failure::new(format_args!(
+            "{} holds no node's data; name each volume with --data",
+            blank.path.display()
+        )));
+    }
+    logging::start(tracing::Level::WARN, settings.log_format.unwrap_or_default())?;
+    Ok(runtime::block_on(async move |host| Node::open(&*host, config).await)??)
 }
 
 struct Stopped {

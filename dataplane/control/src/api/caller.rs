@@ -29,6 +29,7 @@ pub enum Right {
     Operate,
     ViewData,
     ModifyData,
+    ViewProvenance,
 }
 
 impl Caller {
@@ -52,13 +53,14 @@ impl Caller {
         let on = |aspect, action| self.allows(action, &chain(aspect, item));
         match (right, item.ends()) {
             // A connection has no policies of its own. Its data is its source's.
-            (Right::ViewData | Right::ModifyData, Some([source, _])) => self.may(right, source),
+            (Right::ViewData | Right::ModifyData | Right::ViewProvenance, Some([source, _])) => self.may(right, source),
             (_, Some(ends)) => ends.into_iter().all(|end| self.may(right, end)),
             (Right::View, None) => on("", Action::Read),
             (Right::Modify, None) => on("", Action::Write),
             (Right::Operate, None) => on("/operation", Action::Write) || on("", Action::Write),
             (Right::ViewData, None) => on("/data", Action::Read),
             (Right::ModifyData, None) => on("/data", Action::Write),
+            (Right::ViewProvenance, None) => on("/provenance-data", Action::Read),
         }
     }
 
@@ -106,6 +108,7 @@ impl Right {
             Right::Operate => "operate",
             Right::ViewData => "view the data of",
             Right::ModifyData => "modify the data of",
+            Right::ViewProvenance => "view the provenance of",
         }
     }
 }

@@ -12,6 +12,7 @@ mod openapi;
 pub mod overview;
 mod own;
 mod policies;
+pub mod provenance;
 mod queues;
 pub mod requests;
 mod run_state;
@@ -47,6 +48,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     overview::routes(&mut table);
     own::routes(&mut table);
     policies::routes(&mut table);
+    provenance::routes(&mut table);
     queues::routes(&mut table);
     run_state::routes(&mut table);
     search::routes(&mut table);

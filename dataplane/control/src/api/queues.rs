@@ -18,8 +18,8 @@ use axum::http::header::{
     CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::response::{IntoResponse, Response};
-use futures_lite::StreamExt;
-use penstock_engine::{Download, Dropped, Queued};
+use futures_lite::{Stream, StreamExt};
+use penstock_engine::{Dropped, Queued};
 use penstock_flow::Role;
 use serde_json::{Value, json};
 use std::sync::atomic::Ordering::Relaxed;
@@ -48,7 +48,11 @@ pub fn routes(table: &mut Table) {
 }
 
 /// Content is the sender's, so a browser must neither run it nor guess what it is.
-pub fn attachment(filename: &str, size: u64, pieces: Download) -> Response {
+pub fn attachment(
+    filename: &str,
+    size: u64,
+    pieces: impl Stream<Item = Result<Vec<u8>, impl ToString>> + Send + 'static,
+) -> Response {
     let plain = |letter: char| {
         if letter.is_ascii_graphic() && !"\"\\/%".contains(letter) || letter == ' ' { letter } else { '_' }
     };

@@ -10,6 +10,7 @@ mod vault;
 pub use change::{Draft, refuse_any};
 pub use vault::random;
 
+use crate::api::provenance::Inquiries;
 use crate::api::requests::Requests;
 use crate::refusal::{Refusal, Result};
 use crate::samples::{self, Samples};
@@ -20,6 +21,7 @@ use penstock_api::Registry;
 use penstock_engine::runtime::{self, Running};
 use penstock_engine::{Catalog, Engine, Orphans};
 use penstock_flow::{Compiled, Environment, Flow, write_yaml};
+use penstock_provenance::Provenance;
 use penstock_storage::Config;
 use saved::{Saved, digest};
 use snapshot::Snapshot;
@@ -34,6 +36,8 @@ pub struct Control {
     pub(crate) audit: Audit,
     pub(crate) samples: Mutex<Samples>,
     pub(crate) requests: Requests,
+    pub(crate) provenance: Provenance,
+    pub(crate) inquiries: Inquiries,
     pub(crate) started: Instant,
     vault: Vault,
     current: Mutex<Arc<Snapshot>>,
@@ -111,6 +115,8 @@ impl Control {
             editing: Arc::default(),
             samples: Mutex::default(),
             requests: Requests::default(),
+            provenance: Provenance::new(running.engine.node().clone()),
+            inquiries: Inquiries::default(),
             started: Instant::now(),
             audit,
             vault,

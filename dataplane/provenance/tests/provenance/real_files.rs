@@ -3,9 +3,9 @@
 use crate::mill::{Mill, text_of};
 use futures_lite::future::{block_on, poll_once};
 use penstock_engine::Orphans;
-use penstock_engine::runtime::Running;
+use penstock_engine::runtime::{self, Running};
 use penstock_provenance::{Direction, Kind, Pattern, Progress, Provenance, Query, Test};
-use penstock_storage::{Config, Limits};
+use penstock_storage::{Config, Limits, Node};
 use std::time::{Duration, Instant};
 
 /// The niceness of each thread of that name.
@@ -28,7 +28,8 @@ fn until(mut condition: impl FnMut() -> bool) {
 fn it_answers_from_a_lowly_thread_while_the_node_works() {
     let (directory, mill) = (tempfile::tempdir().unwrap(), Mill::new());
     let config = Config { limits: Some(Limits::TINY), ..Config::new([directory.path()], 2) };
-    let running = Running::start(config, mill.plan.clone(), Orphans::Refuse, Duration::from_secs(5)).unwrap();
+    let node = runtime::block_on(async |host| Node::open(&*host, config).await).unwrap().unwrap();
+    let running = Running::start(node, mill.plan.clone(), Orphans::Refuse, Duration::from_secs(5)).unwrap();
     let provenance = Provenance::new(running.engine.node().clone());
     assert_eq!(niceness("provenance"), [0; 0]);
 
