@@ -29,6 +29,7 @@ fn main() -> ExitCode {
         "programs" => penstock_programs,
         "query" => penstock_query,
         "records" => penstock_records,
+        "reporting" => penstock_reporting,
         "text" => penstock_text,
         "tls" => penstock_tls,
     ])

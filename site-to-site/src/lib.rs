@@ -79,6 +79,8 @@ mod identity;
 #[cfg(feature = "network")]
 mod intake;
 #[cfg(feature = "network")]
+pub mod memory;
+#[cfg(feature = "network")]
 mod outflow;
 #[cfg(feature = "network")]
 mod ports;

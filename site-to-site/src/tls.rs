@@ -46,6 +46,16 @@ impl Tls {
         Ok(Tls(Arc::new(Mutex::new(Loaded { configs, watched: None }))))
     }
 
+    /// For a client that has its certificate from elsewhere. It cannot listen.
+    pub fn dialling(client: ClientConfig) -> Tls {
+        let configs = Configs { client: Arc::new(client), serving: None };
+        Tls(Arc::new(Mutex::new(Loaded { configs, watched: None })))
+    }
+
+    pub(crate) fn serving(&self) -> Result<Serving, Error> {
+        self.current().serving.ok_or_else(|| Error::Certificate("this certificate is only for dialling".into()))
+    }
+
     pub(crate) fn current(&self) -> Configs {
         let loaded = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((files, seen)) = &mut loaded.watched {
@@ -70,6 +80,11 @@ impl std::fmt::Debug for Tls {
 #[derive(Clone)]
 pub(crate) struct Configs {
     pub client: Arc<ClientConfig>,
+    serving: Option<Serving>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Serving {
     pub server: Arc<ServerConfig>,
     /// The only secret that outlives the process.
     #[cfg(feature = "quic")]
@@ -162,11 +177,11 @@ impl Configs {
         client.resumption = rustls::client::Resumption::disabled();
         server.session_storage = Arc::new(NoServerSessionStorage {});
         server.send_tls13_tickets = 0;
-        Ok(Configs {
-            client: Arc::new(client),
+        let serving = Serving {
             server: Arc::new(server),
             #[cfg(feature = "quic")]
             key: Arc::new(key),
-        })
+        };
+        Ok(Configs { client: Arc::new(client), serving: Some(serving) })
     }
 }

@@ -20,6 +20,8 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
         &penstock_query::BUNDLE,
         #[cfg(feature = "records")]
         &penstock_records::BUNDLE,
+        #[cfg(feature = "reporting")]
+        &penstock_reporting::BUNDLE,
         #[cfg(feature = "text")]
         &penstock_text::BUNDLE,
         #[cfg(feature = "tls")]

@@ -1,6 +1,7 @@
 //! Components by name: bundles, their entries, and the registry of those that a binary has.
 
-use crate::{Driver, Error, Fault, Finding, Interfaces, Parser, Placement, Processor, Settings, Spec};
+use crate::reporting::Escort;
+use crate::{Driver, Error, Fault, Finding, Interfaces, Parser, Placement, Processor, ReportingTask, Settings, Spec};
 use penstock_engine::{Behaviour, Instance};
 use std::sync::Arc;
 
@@ -32,8 +33,21 @@ pub struct Bundle {
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub spec: &'static Spec,
-    pub is_service: bool,
+    pub kind: EntryKind,
     configure: fn(&str, Settings) -> Configured,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    Processor,
+    Service,
+    ReportingTask,
+}
+
+impl EntryKind {
+    pub fn noun(self) -> &'static str {
+        ["processor", "service", "reporting task"][self as usize]
+    }
 }
 
 /// What came of an entry's settings.
@@ -57,13 +71,27 @@ impl Entry {
     pub const fn processor<T: Component + Processor>() -> Entry {
         Entry {
             spec: T::SPEC,
-            is_service: false,
+            kind: EntryKind::Processor,
             configure: |_, settings| runnable::<T>(settings, Instance::processor),
         }
     }
 
     pub const fn driver<T: Component + Driver>() -> Entry {
-        Entry { spec: T::SPEC, is_service: false, configure: |_, settings| runnable::<T>(settings, Instance::driver) }
+        Entry {
+            spec: T::SPEC,
+            kind: EntryKind::Processor,
+            configure: |_, settings| runnable::<T>(settings, Instance::driver),
+        }
+    }
+
+    pub const fn reporting_task<T: ReportingTask>() -> Entry {
+        let configure = |_: &str, settings: Settings| {
+            let (task, parser) = parse::<T>(settings.clone());
+            let make = Arc::new(move || reparse::<T>(&settings));
+            let escorted = Behaviour::new(move || Ok(Instance::driver(Escort(make.clone()))));
+            conclude(parser, task.map(|_| Made::Processor(Behaviour { placement: Placement::OneShard, ..escorted })))
+        };
+        Entry { spec: T::SPEC, kind: EntryKind::ReportingTask, configure }
     }
 
     pub const fn service<T: ControllerService>() -> Entry {
@@ -73,7 +101,7 @@ impl Entry {
             let provided = service.and_then(|service| parser.check(service.provide(id, &mut interfaces)));
             conclude(parser, provided.map(|()| Made::Service(interfaces)))
         };
-        Entry { spec: T::SPEC, is_service: true, configure }
+        Entry { spec: T::SPEC, kind: EntryKind::Service, configure }
     }
 
     pub fn configure(&self, id: &str, settings: Settings) -> Configured {
@@ -116,12 +144,7 @@ fn parse<T: Component>(mut settings: Settings) -> (Option<T>, Parser) {
 /// Components are not `Send`, so each shard parses the settings again for an instance of its own.
 fn runnable<T: Component>(settings: Settings, instance: fn(T) -> Instance) -> Configured {
     let (component, parser) = parse::<T>(settings.clone());
-    let build = move || match parse::<T>(settings.clone()) {
-        (Some(component), _) => Ok(instance(component)),
-        (None, parser) => {
-            Err(Error::retry(parser.problems.first().map_or("it is invalid", |problem| &problem.fault.message)))
-        }
-    };
+    let build = move || reparse::<T>(&settings).map(instance);
     let behaviour = component.map(|component| Behaviour {
         build: Arc::new(build),
         placement: component.placement(),
@@ -130,6 +153,11 @@ fn runnable<T: Component>(settings: Settings, instance: fn(T) -> Instance) -> Co
         failure: parser.failure,
     });
     conclude(parser, behaviour.map(Made::Processor))
+}
+
+fn reparse<T: Component>(settings: &Settings) -> Result<T, Error> {
+    let (component, parser) = parse::<T>(settings.clone());
+    component.ok_or_else(|| Error::retry(parser.problems.first().map_or("it is invalid", |it| &it.fault.message)))
 }
 
 fn conclude(parser: Parser, made: Option<Made>) -> Configured {

@@ -35,12 +35,13 @@ pub mod fragments;
 pub mod net;
 mod parser;
 mod property;
+pub mod reporting;
 mod runner;
 mod settings;
 mod spec;
 mod suggest;
 
-pub use bundle::{Bundle, Component, Configured, ControllerService, Entry, Made, Registry};
+pub use bundle::{Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made, Registry};
 pub use parser::{Fault, FaultKind, Finding, Parser};
 pub use penstock_derive::{Choice, Component};
 pub use penstock_engine::{
@@ -53,6 +54,7 @@ pub use property::{
     Charset, Condition, DataSize, Dynamic, Expr, FromText, Interfaces, List, Pattern, Port, Property, Rule, Rules,
     Secret, Service, Source,
 };
+pub use reporting::{Reporter, ReportingTask};
 pub use runner::{Output, Runner, Setup};
 pub use settings::{Setting, Settings};
 pub use spec::{

@@ -360,6 +360,12 @@ impl Context {
         Ok(object)
     }
 
+    /// The view of the whole node that reporting tasks get, once whoever runs the engine has one.
+    #[doc(hidden)]
+    pub async fn observer<T: Clone + 'static>(&self) -> T {
+        self.0.shard.engine.observer.wait().await.downcast_ref::<T>().expect("there is one type of observer").clone()
+    }
+
     /// Random, and the same for as long as the node's data lasts.
     pub fn node_id(&self) -> u64 {
         self.0.shard.engine.node.id()

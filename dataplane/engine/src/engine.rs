@@ -7,6 +7,7 @@ use crate::status::ShardStatus;
 use crate::{Catalog, Plan, Result, storage_key};
 use async_channel::{Receiver, Sender};
 use penstock_storage::{Error as StorageError, Host, Node, QUARANTINE, Store, within};
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,6 +32,7 @@ pub struct Engine {
     pub(crate) uptime_ms: AtomicU64,
     pub(crate) orphans: Orphans,
     pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<crate::gate::Batch>>>>,
+    pub(crate) observer: async_lock::OnceCell<Box<dyn Any + Send + Sync>>,
     orphaned: Mutex<BTreeMap<u64, u64>>,
     barrier: async_lock::Barrier,
 }
@@ -57,6 +59,7 @@ impl Engine {
             quarantined: 0.into(),
             uptime_ms: 0.into(),
             gates: Mutex::default(),
+            observer: async_lock::OnceCell::new(),
             orphaned: Mutex::default(),
             barrier: async_lock::Barrier::new(shards),
             node,
@@ -78,6 +81,11 @@ impl Engine {
 
     pub(crate) fn set_layout(&self, layout: Arc<Layout>) {
         *lock(&self.layout) = layout;
+    }
+
+    /// Sets what [`Context::observer`](crate::Context::observer) gives, once.
+    pub async fn set_observer(&self, observer: impl Any + Send + Sync) {
+        let _ = self.observer.set(Box::new(observer)).await;
     }
 
     /// Asks every shard to stop.

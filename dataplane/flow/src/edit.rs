@@ -19,6 +19,7 @@ impl Flow {
             Role::Group => push(&mut group.groups, Group { identity, connection_defaults: limits, ..Group::default() }),
             Role::Processor => push(&mut group.processors, Processor { identity, ..Processor::default() }),
             Role::Service => push(&mut group.services, Service { identity, enabled: false, ..Service::default() }),
+            Role::ReportingTask => push(&mut group.reporting_tasks, ReportingTask { identity, ..Default::default() }),
             Role::InputPort => push(&mut group.input_ports, Port { identity, ..Port::default() }),
             Role::OutputPort => push(&mut group.output_ports, Port { identity, ..Port::default() }),
             Role::Funnel => push(&mut group.funnels, identity),
@@ -41,6 +42,7 @@ impl Flow {
             group.groups.retain(|it| !is_doomed(&it.identity.id));
             group.processors.retain(|it| !is_doomed(&it.identity.id));
             group.services.retain(|it| !is_doomed(&it.identity.id));
+            group.reporting_tasks.retain(|it| !is_doomed(&it.identity.id));
             group.input_ports.retain(|it| !is_doomed(&it.identity.id));
             group.output_ports.retain(|it| !is_doomed(&it.identity.id));
             group.funnels.retain(|it| !is_doomed(&it.id));
@@ -56,6 +58,7 @@ impl Flow {
         match at.role {
             Role::Processor => group.processors[at.place].enabled = enabled,
             Role::Service => group.services[at.place].enabled = enabled,
+            Role::ReportingTask => group.reporting_tasks[at.place].enabled = enabled,
             Role::InputPort => group.input_ports[at.place].enabled = enabled,
             Role::OutputPort => group.output_ports[at.place].enabled = enabled,
             Role::RemoteInput => group.remote_groups[at.remote].input_ports[at.place].enabled = enabled,
@@ -92,6 +95,7 @@ impl Flow {
             let identities = (group.processors.iter_mut().map(|it| &mut it.identity))
                 .chain(group.services.iter_mut().map(|it| &mut it.identity))
                 .chain(group.input_ports.iter_mut().chain(&mut group.output_ports).map(|it| &mut it.identity))
+                .chain(group.reporting_tasks.iter_mut().map(|it| &mut it.identity))
                 .chain(&mut group.funnels)
                 .chain([&mut group.identity]);
             identities.map(|identity| &mut identity.id).for_each(rename);

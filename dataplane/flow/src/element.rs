@@ -1,12 +1,14 @@
 //! Any part of a flow, so that parts can be listed, found and compared without regard to their kind.
 
 use crate::model::*;
+use penstock_api::EntryKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element<'f> {
     Group(&'f Group),
     Processor(&'f Processor),
     Service(&'f Service),
+    ReportingTask(&'f ReportingTask),
     InputPort(&'f Port),
     OutputPort(&'f Port),
     Funnel(&'f Identity),
@@ -24,6 +26,7 @@ pub enum Role {
     Group,
     Processor,
     Service,
+    ReportingTask,
     InputPort,
     OutputPort,
     Funnel,
@@ -58,7 +61,7 @@ impl Flow {
         while let Some((path, group, parent)) = pending.pop() {
             all.push((at(Role::Group, &path, 0), Element::Group(group), parent));
             let owner = Some(group.identity.id.as_str());
-            let lists: [Vec<Element<'_>>; 8] = [
+            let lists: [Vec<Element<'_>>; 9] = [
                 group.services.iter().map(Element::Service).collect(),
                 group.processors.iter().map(Element::Processor).collect(),
                 group.input_ports.iter().map(Element::InputPort).collect(),
@@ -67,6 +70,7 @@ impl Flow {
                 group.remote_groups.iter().map(Element::RemoteGroup).collect(),
                 group.connections.iter().map(Element::Connection).collect(),
                 group.labels.iter().map(Element::Label).collect(),
+                group.reporting_tasks.iter().map(Element::ReportingTask).collect(),
             ];
             for (element, place) in lists.into_iter().flat_map(|list| list.into_iter().zip(0..)) {
                 all.push((at(element.role(), &path, place), element, owner));
@@ -93,6 +97,7 @@ impl Flow {
             Role::Group => Element::Group(group),
             Role::Processor => Element::Processor(&group.processors[place]),
             Role::Service => Element::Service(&group.services[place]),
+            Role::ReportingTask => Element::ReportingTask(&group.reporting_tasks[place]),
             Role::InputPort => Element::InputPort(&group.input_ports[place]),
             Role::OutputPort => Element::OutputPort(&group.output_ports[place]),
             Role::Funnel => Element::Funnel(&group.funnels[place]),
@@ -128,6 +133,18 @@ impl Flow {
     }
 }
 
+impl Role {
+    /// The kind of type that an element of this role has, if it has one.
+    pub fn entry_kind(self) -> Option<EntryKind> {
+        match self {
+            Role::Processor => Some(EntryKind::Processor),
+            Role::Service => Some(EntryKind::Service),
+            Role::ReportingTask => Some(EntryKind::ReportingTask),
+            _ => None,
+        }
+    }
+}
+
 impl Group {
     /// Visits this group and all that are nested in it, parents first.
     pub fn each_mut(&mut self, visit: &mut impl FnMut(&mut Group)) {
@@ -137,7 +154,8 @@ impl Group {
 
     pub fn extensions_mut(&mut self) -> impl Iterator<Item = &mut Extension> {
         let services = self.services.iter_mut().map(|service| &mut service.extension);
-        services.chain(self.processors.iter_mut().map(|processor| &mut processor.extension))
+        let tasks = self.reporting_tasks.iter_mut().map(|task| &mut task.extension);
+        services.chain(self.processors.iter_mut().map(|processor| &mut processor.extension)).chain(tasks)
     }
 }
 
@@ -147,6 +165,7 @@ impl<'f> Element<'f> {
             Element::Group(_) => Role::Group,
             Element::Processor(_) => Role::Processor,
             Element::Service(_) => Role::Service,
+            Element::ReportingTask(_) => Role::ReportingTask,
             Element::InputPort(_) => Role::InputPort,
             Element::OutputPort(_) => Role::OutputPort,
             Element::Funnel(_) => Role::Funnel,
@@ -164,6 +183,7 @@ impl<'f> Element<'f> {
             Element::Group(Group { identity, .. })
             | Element::Processor(Processor { identity, .. })
             | Element::Service(Service { identity, .. })
+            | Element::ReportingTask(ReportingTask { identity, .. })
             | Element::InputPort(Port { identity, .. })
             | Element::OutputPort(Port { identity, .. })
             | Element::Funnel(identity)
@@ -195,9 +215,9 @@ impl<'f> Element<'f> {
 
     pub fn extension(self) -> Option<&'f Extension> {
         match self {
-            Element::Processor(Processor { extension, .. }) | Element::Service(Service { extension, .. }) => {
-                Some(extension)
-            }
+            Element::Processor(Processor { extension, .. })
+            | Element::Service(Service { extension, .. })
+            | Element::ReportingTask(ReportingTask { extension, .. }) => Some(extension),
             _ => None,
         }
     }
@@ -206,6 +226,7 @@ impl<'f> Element<'f> {
         match self {
             Element::Processor(Processor { enabled, .. })
             | Element::Service(Service { enabled, .. })
+            | Element::ReportingTask(ReportingTask { enabled, .. })
             | Element::InputPort(Port { enabled, .. })
             | Element::OutputPort(Port { enabled, .. })
             | Element::RemoteInput(RemotePort { enabled, .. })

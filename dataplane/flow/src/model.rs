@@ -53,6 +53,8 @@ pub struct Group {
     pub connection_defaults: QueueLimits,
     pub services: Vec<Service>,
     pub processors: Vec<Processor>,
+    /// Only the root has any. They use its services and parameters.
+    pub reporting_tasks: Vec<ReportingTask>,
     pub input_ports: Vec<Port>,
     pub output_ports: Vec<Port>,
     pub funnels: Vec<Identity>,
@@ -151,6 +153,14 @@ pub struct Processor {
     /// Sorted. None of them also has a connection.
     pub auto_terminated: Vec<Text>,
     pub retry: Option<Retry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReportingTask {
+    pub identity: Identity,
+    pub extension: Extension,
+    pub enabled: bool,
+    pub schedule: Schedule,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -274,10 +284,11 @@ impl Group {
         groups
     }
 
-    /// The processors and services of this group alone, and whether each is enabled.
+    /// The processors, services and reporting tasks of this group alone, and whether each is enabled.
     pub fn extensions(&self) -> impl Iterator<Item = (&Identity, &Extension, bool)> {
         let services = self.services.iter().map(|s| (&s.identity, &s.extension, s.enabled));
-        services.chain(self.processors.iter().map(|p| (&p.identity, &p.extension, p.enabled)))
+        let tasks = self.reporting_tasks.iter().map(|t| (&t.identity, &t.extension, t.enabled));
+        services.chain(self.processors.iter().map(|p| (&p.identity, &p.extension, p.enabled))).chain(tasks)
     }
 }
 
@@ -322,6 +333,13 @@ impl Default for Processor {
             auto_terminated: Vec::new(),
             retry: None,
         }
+    }
+}
+
+impl Default for ReportingTask {
+    fn default() -> Self {
+        let schedule = Schedule::Timer("5 mins".into());
+        Self { identity: Identity::default(), extension: Extension::default(), enabled: true, schedule }
     }
 }
 

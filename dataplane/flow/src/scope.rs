@@ -85,10 +85,12 @@ impl<'f> Scope<'f> {
                 property.value.iter().for_each(|value| check(&identity.name, &property.name, value));
             }
         }
-        for processor in self.group.processors.iter().filter(|processor| processor.enabled) {
-            let (Schedule::Timer(schedule) | Schedule::Cron { expression: schedule, .. }) = &processor.schedule;
-            report.turn_to(Some(&processor.identity.id));
-            check(&processor.identity.name, "schedule", schedule);
+        let processors = self.group.processors.iter().map(|it| (&it.identity, &it.schedule, it.enabled));
+        let tasks = self.group.reporting_tasks.iter().map(|it| (&it.identity, &it.schedule, it.enabled));
+        for (identity, schedule, _) in processors.chain(tasks).filter(|(.., enabled)| *enabled) {
+            let (Schedule::Timer(schedule) | Schedule::Cron { expression: schedule, .. }) = schedule;
+            report.turn_to(Some(&identity.id));
+            check(&identity.name, "schedule", schedule);
         }
         report.turn_to(None);
         for remote in &self.group.remote_groups {

@@ -67,7 +67,7 @@ pub(super) async fn accept(
     // NiFi's clients pool connections, and expect them to outlast one timeout of idleness.
     let stream = Watched::new(context, stream, context.limits.timeout.saturating_mul(2));
     let Some(tls) = tls else { return Ok((Box::new(stream), Peer { scheme: SCHEME, address, identity: None })) };
-    let handshake = TlsAcceptor::from(tls.current().server).accept(stream);
+    let handshake = TlsAcceptor::from(tls.serving()?.server).accept(stream);
     let stream = context.in_time(async { handshake.await.map_err(Error::link) }).await?;
     let identity = Some(Identity::of(stream.get_ref().1.peer_certificates().unwrap_or_default())?);
     Ok((Box::new(stream), Peer { scheme: SCHEME, address, identity }))

@@ -69,7 +69,7 @@ impl Endpoint {
         // With keys that outlive the process, a restarted node resets its old connections at their first packet,
         // and their peers need not wait for a timeout.
         let port = socket.local_addr().map_err(Error::link)?.port();
-        let secret = hmac::Key::new(hmac::HMAC_SHA256, tls.current().key.secret_der());
+        let secret = hmac::Key::new(hmac::HMAC_SHA256, tls.serving()?.key.secret_der());
         let derive = |purpose: &str| hmac::sign(&secret, format!("{purpose} {} {port}", node.0).as_bytes());
         let mut config = EndpointConfig::new(Arc::new(hmac::Key::new(hmac::HMAC_SHA256, derive("reset").as_ref())));
         let key = derive("connection ids").as_ref().iter().take(8).fold(0, |key, &byte| key << 8 | u64::from(byte));
@@ -324,7 +324,7 @@ impl Endpoint {
 }
 
 fn server_config(context: &Context, tls: &Tls) -> Result<Arc<quinn_proto::ServerConfig>, Error> {
-    let mut crypto = Arc::unwrap_or_clone(tls.current().server);
+    let mut crypto = Arc::unwrap_or_clone(tls.serving()?.server);
     crypto.alpn_protocols = vec![ALPN.to_vec()];
     let crypto = QuicServerConfig::try_from(crypto).map_err(|error| Error::Certificate(error.to_string()))?;
     let mut config = quinn_proto::ServerConfig::with_crypto(Arc::new(crypto));

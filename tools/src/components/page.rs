@@ -1,6 +1,6 @@
 //! Reference pages, in Markdown.
 
-use penstock_api::{Entry, Evaluation, Input, PropertySpec, Registry, Spec, ValueKind, ValueSpec};
+use penstock_api::{Entry, EntryKind, Evaluation, Input, PropertySpec, Registry, Spec, ValueKind, ValueSpec};
 
 pub fn list(registry: &Registry) -> String {
     let mut specs: Vec<&Spec> = registry.entries().map(|entry| entry.spec).collect();
@@ -28,7 +28,8 @@ pub fn index(registry: &Registry) -> String {
 pub fn describe(entry: &Entry) -> String {
     let spec = entry.spec;
     let role = match spec.input {
-        _ if entry.is_service => "A controller service.",
+        _ if entry.kind == EntryKind::Service => "A controller service.",
+        _ if entry.kind == EntryKind::ReportingTask => "A reporting task.",
         Input::Required => "A processor that needs input.",
         Input::Allowed => "A processor that may have input.",
         Input::Forbidden => "A processor that takes no input.",

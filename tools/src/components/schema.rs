@@ -2,7 +2,7 @@
 //!
 //! Any value may be a parameter reference, so choices are offered as examples. `validate` is the judge.
 
-use penstock_api::{Entry, Registry, ValueKind};
+use penstock_api::{Entry, EntryKind, Registry, ValueKind};
 use serde_json::{Map, Value, json};
 
 pub fn write(registry: &Registry) -> String {
@@ -32,8 +32,8 @@ pub fn write(registry: &Registry) -> String {
         [("processors", "processor"), ("services", "service"), ("groups", "group")]
             .map(|(key, kind)| (key.into(), by_name(kind))),
     );
-    let extension = |is_service: bool, mut keys: Map<String, Value>| {
-        let entries = || registry.entries().filter(move |entry| entry.is_service == is_service);
+    let extension = |kind: EntryKind, mut keys: Map<String, Value>| {
+        let entries = || registry.entries().filter(move |entry| entry.kind == kind);
         let names = entries().flat_map(|entry| names(entry)).collect::<Vec<_>>();
         keys.insert("type".into(), json!({ "type": "string", "examples": names }));
         keys.insert("enabled".into(), json!({ "type": "boolean" }));
@@ -51,11 +51,13 @@ pub fn write(registry: &Registry) -> String {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Penstock flow",
         "$ref": "#/$defs/group",
+        "properties": { "reporting-tasks": by_name("task") },
         "$defs": {
             "group": { "type": "object", "properties": group },
             "route": { "anyOf": [link, { "type": "array", "items": link }] },
-            "processor": extension(false, processor),
-            "service": extension(true, keys(&["id", "comments"])),
+            "processor": extension(EntryKind::Processor, processor),
+            "service": extension(EntryKind::Service, keys(&["id", "comments"])),
+            "task": extension(EntryKind::ReportingTask, keys(&["id", "comments", "schedule", "cron"])),
         },
     });
     format!("{schema}\n")

@@ -115,6 +115,9 @@ impl Right {
 
 /// An element's resource, and then those that it inherits from. `aspect` is empty, or such as `/data`.
 pub(crate) fn chain(aspect: &str, item: Item<'_>) -> Vec<String> {
+    if item.role() == Role::ReportingTask {
+        return vec![format!("{aspect}/reporting-tasks/{}", item.id()), format!("{aspect}/controller")];
+    }
     let own = item.lineage().filter(|it| !matches!(it.role(), Role::RemoteInput | Role::RemoteOutput));
     let own = own.map(|it| format!("{aspect}/{}/{}", it.words().segment, it.id()));
     let global = ["/parameter-contexts", "/controller"].into_iter().filter(|_| item.role() == Role::Context);

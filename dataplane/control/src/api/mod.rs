@@ -8,6 +8,7 @@ mod elements;
 mod entity;
 mod history;
 mod login;
+pub mod observer;
 mod openapi;
 pub mod overview;
 mod own;

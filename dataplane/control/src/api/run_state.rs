@@ -48,7 +48,7 @@ type Select = fn(Item<'_>) -> Vec<Item<'_>>;
 
 pub fn routes(table: &mut Table) {
     use Role::*;
-    for role in [Processor, InputPort, OutputPort, Service, RemoteGroup] {
+    for role in [Processor, InputPort, OutputPort, Service, ReportingTask, RemoteGroup] {
         let line = format!("PUT /{}/{{id}}/run-status", words(role).segment);
         let (need, summary) = (Need::On(Right::Operate, role), format!("Set whether one {} runs", words(role).noun));
         table.add_json(&line, need, &summary, move |call, body| switch_one(call, role, body)).changing();
@@ -81,7 +81,7 @@ pub fn routes(table: &mut Table) {
         table.add_json(line, need, "Set whether all that uses a service runs", async |mut call, body: Schedule| {
             let select: Select = match body.state {
                 State::Enabled | State::Disabled => |it| only(service::dependants(it), &[Service]),
-                _ => |it| only(service::dependants(it), &[Processor]),
+                _ => |it| only(service::dependants(it), &[Processor, ReportingTask]),
             };
             switch_many(&mut call, Service, select, body).await?;
             service::references(&call)

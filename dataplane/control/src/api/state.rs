@@ -21,7 +21,7 @@ struct ClearState {
 }
 
 pub fn routes(table: &mut Table) {
-    for role in [Role::Processor, Role::Service] {
+    for role in [Role::Processor, Role::Service, Role::ReportingTask] {
         let (path, noun) = (format!("/{}/{{id}}/state", words(role).segment), words(role).noun);
         let need = Need::On(Right::Modify, role);
         table.add(&format!("GET {path}"), need, &format!("Get the state of one {noun}"), move |call| show(call, role));

@@ -57,7 +57,7 @@ pub fn routes(table: &mut Table) {
 
 /// `depth` is how many levels of a group's contents to give.
 pub fn of(call: &Call, item: Item<'_>, depth: usize) -> Option<Value> {
-    if item.role() == Role::Service {
+    if matches!(item.role(), Role::Service | Role::ReportingTask) {
         let validity = if item.problems().is_empty() { "VALID" } else { "INVALID" };
         return Some(json!({ "runStatus": word(item), "validationStatus": validity, "activeThreadCount": 0 }));
     }
@@ -149,7 +149,7 @@ fn snapshot(call: &Call, item: Item<'_>, depth: usize) -> Value {
 }
 
 /// `read` gives the figures of a component or a connection.
-fn measure(item: Item<'_>, read: &dyn Fn(Item<'_>) -> Figures) -> Vec<Measure> {
+pub fn measure(item: Item<'_>, read: &dyn Fn(Item<'_>) -> Figures) -> Vec<Measure> {
     let passing = |into: Figures, out: Figures| {
         vec![
             ("flowFilesIn", "FlowFiles In (5 mins)", into.files_in),
@@ -198,28 +198,14 @@ fn measure(item: Item<'_>, read: &dyn Fn(Item<'_>) -> Figures) -> Vec<Measure> {
 
 fn history(call: &Call, role: Role) -> Reply {
     let item = call.subject(role)?;
-    // NiFi's charts have names of their own for the figures.
-    let field = |name: &'static str| match name {
-        "flowFilesIn" => "inputCount",
-        "bytesIn" => "inputBytes",
-        "flowFilesOut" => "outputCount",
-        "bytesOut" => "outputBytes",
-        "flowFilesQueued" => "queuedCount",
-        "bytesQueued" => "queuedBytes",
-        "flowFilesSent" => "sentCount",
-        "bytesSent" => "sentBytes",
-        "flowFilesReceived" => "receivedCount",
-        "bytesReceived" => "receivedBytes",
-        "tasksDurationNanos" | "processingNanos" => "taskNanos",
-        other => other,
-    };
     let descriptors = measure(item, &|_| Figures::default()).into_iter().map(|(name, label, _)| {
         let formatter = if name.starts_with("bytes") { "DATA_SIZE" } else { "COUNT" };
-        json!({ "field": field(name), "label": label, "description": label, "formatter": formatter })
+        json!({ "field": charted_name(name), "label": label, "description": label, "formatter": formatter })
     });
     let samples = lock(&call.control.samples);
     let snapshots = samples.history().map(|(time, read)| {
-        let metrics = measure(item, &|it| read(it.native())).into_iter().map(|it| (field(it.0).into(), it.2.into()));
+        let metrics =
+            measure(item, &|it| read(it.native())).into_iter().map(|it| (charted_name(it.0).into(), it.2.into()));
         json!({ "timestamp": time, "statusMetrics": Map::from_iter(metrics) })
     });
     Ok(Json(json!({
@@ -235,4 +221,22 @@ fn history(call: &Call, role: Role) -> Reply {
 
 fn inside(item: Item<'_>, role: Role) -> impl Iterator<Item = Item<'_>> {
     item.contents().into_iter().filter(move |it| it.role() == role)
+}
+
+/// NiFi's charts have names of their own for the figures.
+pub fn charted_name(name: &'static str) -> &'static str {
+    match name {
+        "flowFilesIn" => "inputCount",
+        "bytesIn" => "inputBytes",
+        "flowFilesOut" => "outputCount",
+        "bytesOut" => "outputBytes",
+        "flowFilesQueued" => "queuedCount",
+        "bytesQueued" => "queuedBytes",
+        "flowFilesSent" => "sentCount",
+        "bytesSent" => "sentBytes",
+        "flowFilesReceived" => "receivedCount",
+        "bytesReceived" => "receivedBytes",
+        "tasksDurationNanos" | "processingNanos" => "taskNanos",
+        other => other,
+    }
 }

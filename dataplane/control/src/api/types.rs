@@ -20,11 +20,12 @@ pub fn routes(table: &mut Table) {
     for (role, name, key) in [
         (Role::Processor, "processor", "processorTypes"),
         (Role::Service, "controller-service", "controllerServiceTypes"),
+        (Role::ReportingTask, "reporting-task", "reportingTaskTypes"),
     ] {
-        let (noun, is_service) = (words(role).noun, role == Role::Service);
+        let noun = words(role).noun;
         let list = move |call: Call| async move {
             let (registry, wanted) = (&call.control.setup.registry, call.query::<String>("type")?);
-            let entries = registry.entries().filter(|entry| entry.is_service == is_service);
+            let entries = registry.entries().filter(|entry| Some(entry.kind) == role.entry_kind());
             let entries = entries.filter(|entry| wanted.as_ref().is_none_or(|name| entry.spec.is_called(name)));
             Ok(Json(json!({ key: Vec::from_iter(entries.map(|entry| documented(registry, entry))) })))
         };
@@ -32,7 +33,7 @@ pub fn routes(table: &mut Table) {
             .add(&format!("GET /flow/{name}-types"), OUTLINE, &format!("List each type of {noun}"), list)
             .with_query(&["type"]);
         let line = format!("GET /flow/{name}-definition/{{group}}/{{artifact}}/{{version}}/{{type}}");
-        table.add(&line, OUTLINE, &format!("Describe a type of {noun}"), move |call| definition(call, is_service));
+        table.add(&line, OUTLINE, &format!("Describe a type of {noun}"), move |call| definition(call, role));
         let (line, need) = (format!("GET /{}/{{id}}/descriptors", words(role).segment), Need::On(Right::View, role));
         let describe = move |call: Call| async move {
             let name: String =
@@ -159,9 +160,9 @@ fn documented(registry: &Registry, entry: &Entry) -> Value {
 }
 
 /// A build has one of each type, so the coordinates do not matter.
-async fn definition(call: Call, is_service: bool) -> Reply {
+async fn definition(call: Call, role: Role) -> Reply {
     let (registry, name) = (&call.control.setup.registry, call.part("type"));
-    let entry = registry.find(name).filter(|entry| entry.is_service == is_service);
+    let entry = registry.find(name).filter(|entry| Some(entry.kind) == role.entry_kind());
     let entry = entry.ok_or_else(|| Refusal::absent(format_args!("There is no such type as `{name}`.")))?;
     let spec = entry.spec;
     let scope = |value: ValueSpec| ["NONE", "ENVIRONMENT", "FLOWFILE_ATTRIBUTES"][value.evaluation as usize];
@@ -189,5 +190,5 @@ async fn definition(call: Call, is_service: bool) -> Reply {
         "supportsDynamicRelationships": spec.dynamic.as_ref().is_some_and(|it| it.makes_relationships),
         "writesAttributes": Vec::from_iter(spec.writes.iter().map(|it| named(it.name, it.description))),
     });
-    Ok(Json(joined([bundle(registry, entry), own, if is_service { Value::Null } else { of_processor }])))
+    Ok(Json(joined([bundle(registry, entry), own, if role == Role::Processor { of_processor } else { Value::Null }])))
 }

@@ -27,6 +27,9 @@ pub fn words(role: Role) -> Words {
             "CONTROLLER_SERVICE",
             "ControllerService",
         ],
+        Role::ReportingTask => {
+            ["reporting task", "reporting-tasks", "reportingTasks", "REPORTING_TASK", "ReportingTask"]
+        }
         Role::InputPort => ["input port", "input-ports", "inputPorts", "INPUT_PORT", "InputPort"],
         Role::OutputPort => ["output port", "output-ports", "outputPorts", "OUTPUT_PORT", "OutputPort"],
         Role::Funnel => ["funnel", "funnels", "funnels", "FUNNEL", "Funnel"],

@@ -10,6 +10,7 @@ mod vault;
 pub use change::{Draft, refuse_any};
 pub use vault::random;
 
+use crate::api::observer::Observer;
 use crate::api::provenance::Inquiries;
 use crate::api::requests::Requests;
 use crate::refusal::{Refusal, Result};
@@ -18,6 +19,7 @@ use crate::{Caller, lock, off_thread};
 use audit::Audit;
 use penstock_access::tenants::Tenants;
 use penstock_api::Registry;
+use penstock_api::reporting::Observed;
 use penstock_engine::runtime::{self, Running};
 use penstock_engine::{Catalog, Engine, Orphans};
 use penstock_flow::{Compiled, Environment, Flow, write_yaml};
@@ -129,6 +131,7 @@ impl Control {
                 first.audit.record_version(&first.flow().saved).await;
             }
             drop(editing);
+            first.engine.set_observer(Arc::new(Observer(first.clone())) as Arc<dyn Observed>).await;
             samples::keep(first).await;
         });
         Ok((control, running))

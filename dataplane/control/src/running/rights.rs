@@ -27,7 +27,11 @@ pub fn check(
         let is_switch = settings == ["enabled"];
         for either in was.into_iter().chain(item) {
             caller.needs(if is_switch { Right::Operate } else { Right::Modify }, either)?;
-            if let Some(parent) = either.parent().filter(|_| settings.is_empty() || settings.contains(&"group")) {
+            if let Some(parent) = either
+                .parent()
+                .filter(|_| either.role() != Role::ReportingTask)
+                .filter(|_| settings.is_empty() || settings.contains(&"group"))
+            {
                 caller.needs(Right::Modify, parent)?;
             }
         }

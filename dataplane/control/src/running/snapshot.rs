@@ -264,7 +264,7 @@ impl<'s> Item<'s> {
 
     pub fn can_be_stopped(self) -> bool {
         use Role::*;
-        matches!(self.role(), Processor | InputPort | OutputPort | RemoteInput | RemoteOutput)
+        matches!(self.role(), Processor | ReportingTask | InputPort | OutputPort | RemoteInput | RemoteOutput)
     }
 
     pub fn state(self) -> RunState {

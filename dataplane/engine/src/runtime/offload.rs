@@ -15,6 +15,17 @@ pub fn handle() -> &'static Handle {
     POOL.handle()
 }
 
+/// Starts a task that needs tokio and is not `Send`, on a thread of its own that gives way to the shards.
+pub fn spawn_lowly(name: &str, task: impl AsyncFnOnce() + Send + 'static) -> std::io::Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    let run = move || {
+        unpin();
+        give_way();
+        tokio::task::LocalSet::new().block_on(&runtime, task());
+    };
+    std::thread::Builder::new().name(name.into()).spawn(run).map(drop)
+}
+
 /// Whether this thread is waiting for the pool. A virtual clock must not move on meanwhile.
 pub fn is_busy() -> bool {
     WAITING.get() > 0

@@ -5,22 +5,24 @@ use super::{Amendment, Compiler, alternatives};
 use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
 use crate::parameters::{ciphertext, references};
 use crate::{Kind, Scope, did_you_mean};
-use penstock_api::{Configured, Entry, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings, Spec};
+use penstock_api::{
+    Configured, Entry, EntryKind, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings, Spec,
+};
 use std::sync::Arc;
 
 impl<'a> Compiler<'a> {
-    /// Reports what is wrong with it. `None` if there is no such type. For a service, `service` is whether it is enabled.
+    /// Reports what is wrong with it. `None` if there is no such type.
     pub(super) fn configure(
         &mut self,
         scope: &'a Scope<'a>,
         identity: &Identity,
         extension: &Extension,
-        service: Option<bool>,
+        (kind, is_enabled): (EntryKind, bool),
     ) -> Option<(&'static Entry, Configured)> {
         let (owner, outer) = (path(&scope.path, &identity.name), self.report.turn_to(Some(&identity.id)));
-        let made = self.find(&owner, extension, service.is_some()).map(|entry| {
+        let made = self.find(&owner, extension, kind).map(|entry| {
             let (settings, services) = self.settings(scope, &owner, extension, entry.spec);
-            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, service));
+            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, is_enabled));
             let kept = self.earlier.and_then(|earlier| earlier.reusable(&identity.id, fingerprint));
             let configured = kept.unwrap_or_else(|| entry.configure(&identity.id, settings));
             self.report_findings(&owner, identity, extension, &configured);
@@ -73,7 +75,7 @@ impl<'a> Compiler<'a> {
         self.services.insert(id, Err(Fault::invalid(format_args!("the service `{name}` depends on itself"))));
         let holds = |scope: &&Scope<'_>| scope.group.services.iter().any(|other| std::ptr::eq(other, service));
         let scope = self.scopes.iter().find(holds).expect("a service is in a group");
-        let made = match self.configure(scope, &service.identity, &service.extension, Some(true)) {
+        let made = match self.configure(scope, &service.identity, &service.extension, (EntryKind::Service, true)) {
             Some((_, Configured { made: Some(Made::Service(interfaces)), .. })) => Ok(interfaces),
             failed => {
                 // With no problem of its own, it lacks a parameter's value.
@@ -88,23 +90,21 @@ impl<'a> Compiler<'a> {
         made
     }
 
-    fn find(&self, owner: &str, extension: &Extension, is_service: bool) -> Option<&'static Entry> {
+    fn find(&self, owner: &str, extension: &Extension, wanted: EntryKind) -> Option<&'static Entry> {
         let (name, short) = (&extension.type_name, extension.short_type());
-        let role = |is_service| if is_service { "service" } else { "processor" };
         let (kind, message) = match self.registry.find(name) {
             _ if name.is_empty() => return None,
-            Some(entry) if entry.is_service == is_service => return Some(entry),
-            Some(_) => (Kind::Invalid, format!("`{short}` is a {}, and no {}", role(!is_service), role(is_service))),
+            Some(entry) if entry.kind == wanted => return Some(entry),
+            Some(other) => (Kind::Invalid, format!("`{short}` is a {}, and no {}", other.kind.noun(), wanted.noun())),
             None => {
                 let feature = self.registry.absent.iter().find(|(_, types)| types.contains(&short));
-                let known =
-                    self.registry.entries().filter(|entry| entry.is_service == is_service).map(|entry| entry.spec.name);
+                let known = self.registry.entries().filter(|entry| entry.kind == wanted).map(|entry| entry.spec.name);
                 let advice = match feature {
                     Some((feature, _)) => format!(" in this build; build it with `--features {feature}`"),
                     None if let Some(nearest) = alternatives::nearest(short) => format!("; the nearest is `{nearest}`"),
                     None => did_you_mean(short, known),
                 };
-                (Kind::Unsupported, format!("there is no {} type `{short}`{advice}", role(is_service)))
+                (Kind::Unsupported, format!("there is no {} type `{short}`{advice}", wanted.noun()))
             }
         };
         self.report.problem(owner, kind, name.at, message);

@@ -3,6 +3,7 @@
 use super::Compiler;
 use crate::model::{ExecutionEngine, FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
 use crate::{Kind, Scope};
+use penstock_api::EntryKind;
 use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement, storage_key};
 use penstock_remote::site_to_site::Direction;
 
@@ -22,12 +23,16 @@ impl<'a> Compiler<'a> {
         }
         for service in group.services.iter().filter(|service| !service.enabled) {
             if self.is_live {
-                self.configure(scope, &service.identity, &service.extension, Some(false));
+                self.configure(scope, &service.identity, &service.extension, (EntryKind::Service, false));
             }
         }
         for processor in &group.processors {
             self.report.turn_to(Some(&processor.identity.id));
             self.add_processor(scope, processor);
+        }
+        for task in &group.reporting_tasks {
+            self.report.turn_to(Some(&task.identity.id));
+            self.add_reporting_task(scope, task);
         }
         self.report.turn_to(None);
         group

@@ -2,9 +2,9 @@
 
 use super::{Amendment, Compiler, Links};
 use crate::cron::Cron;
-use crate::model::{self, Processor, Text, path};
+use crate::model::{self, Processor, ReportingTask, Text, path};
 use crate::{Scope, did_you_mean};
-use penstock_api::{Input, Made};
+use penstock_api::{EntryKind, Input, Made};
 use penstock_engine::{Backoff, ComponentPlan, Relationship, Retry, Schedule, storage_key};
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,8 +16,10 @@ impl<'a> Compiler<'a> {
         let mut plan = ComponentPlan::new(&owner, &[], None);
         plan.type_name = processor.extension.short_type().into();
         // As in NiFi, one that is disabled need not be valid.
-        let configured =
-            processor.enabled.then(|| self.configure(scope, identity, &processor.extension, None)).flatten();
+        let configured = processor
+            .enabled
+            .then(|| self.configure(scope, identity, &processor.extension, (EntryKind::Processor, true)))
+            .flatten();
         if let Some((entry, configured)) = configured {
             self.check_input(&owner, processor, entry.spec.input, &links);
             if let Some(relationships) = configured.relationships {
@@ -40,6 +42,23 @@ impl<'a> Compiler<'a> {
             let schedule = (&processor.schedule, scope.lookup.substitute(when).ok());
             let limits = (plan.concurrent_tasks, plan.penalty, plan.yield_duration, &plan.retry);
             plan.fingerprint = storage_key(&format!("{:?}", (self.parts.fingerprint(&identity.id), schedule, limits)));
+        }
+        self.add(&identity.id, plan);
+    }
+
+    /// In the plan it is a component with no connections.
+    pub(super) fn add_reporting_task(&mut self, scope: &'a Scope<'a>, task: &'a ReportingTask) {
+        let (identity, mut plan) = (&task.identity, ComponentPlan::new(&task.identity.name, &[], None));
+        plan.type_name = task.extension.short_type().into();
+        if task.enabled {
+            let configured = self.configure(scope, identity, &task.extension, (EntryKind::ReportingTask, true));
+            if let Some(Made::Processor(behaviour)) = configured.and_then(|(_, configured)| configured.made) {
+                plan.behaviour = Some(behaviour);
+            }
+            plan.schedule = self.schedule(scope, &identity.name, &task.schedule);
+            let (model::Schedule::Timer(when) | model::Schedule::Cron { expression: when, .. }) = &task.schedule;
+            let schedule = (&task.schedule, scope.lookup.substitute(when).ok());
+            plan.fingerprint = storage_key(&format!("{:?}", (self.parts.fingerprint(&identity.id), schedule)));
         }
         self.add(&identity.id, plan);
     }

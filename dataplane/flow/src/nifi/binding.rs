@@ -40,9 +40,9 @@ impl Binder<'_> {
         let outer = self.visible.len();
         let identities = group.services.iter().map(|service| &service.identity);
         self.visible.extend(identities.map(|s| Visible { id: s.id.to_string(), name: s.name.to_string(), depth }));
-        let services = group.services.iter_mut().map(|service| &mut service.extension);
-        let extensions = services.chain(group.processors.iter_mut().map(|processor| &mut processor.extension));
-        for value in extensions.flat_map(|extension| &mut extension.properties).filter_map(|p| p.value.as_mut()) {
+        for value in
+            group.extensions_mut().flat_map(|extension| &mut extension.properties).filter_map(|p| p.value.as_mut())
+        {
             if let Some(reference) = self.service(value).or_else(|| self.external(value)) {
                 value.value = reference;
             }

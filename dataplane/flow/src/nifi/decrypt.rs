@@ -80,7 +80,9 @@ fn visit_group(group: &mut Group, here: &str, visit: &mut impl FnMut(&str, &str,
         parameter.value.iter_mut().for_each(|value| visit(here, &parameter.name, value));
     }
     let services = group.services.iter_mut().map(|service| (&service.identity, &mut service.extension));
-    for (identity, extension) in services.chain(group.processors.iter_mut().map(|p| (&p.identity, &mut p.extension))) {
+    let tasks = group.reporting_tasks.iter_mut().map(|task| (&task.identity, &mut task.extension));
+    let processors = group.processors.iter_mut().map(|p| (&p.identity, &mut p.extension));
+    for (identity, extension) in services.chain(processors).chain(tasks) {
         for property in &mut extension.properties {
             property.value.iter_mut().for_each(|value| visit(&path(here, &identity.name), &property.name, value));
         }

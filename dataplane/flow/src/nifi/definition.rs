@@ -34,6 +34,9 @@ pub fn write_definition(flow: &Flow, nifi_type: &dyn Fn(&str) -> Option<NifiType
         placed: 0,
         report: Report::default(),
     };
+    for name in flow.root.reporting_tasks.iter().map(|task| &task.identity.name) {
+        writer.report.problem(name, Kind::Unsupported, name.at, "a flow definition holds no reporting tasks");
+    }
     let contents = writer.group(&flow.root, None, None);
     let external = flow.external_services.iter();
     let external: Map<_, _> =

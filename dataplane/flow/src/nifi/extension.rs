@@ -52,7 +52,7 @@ impl<'a> Importer<'a> {
         processor
     }
 
-    fn schedule(&self, fields: &mut Fields, strategy: &Text) -> Schedule {
+    pub(super) fn schedule(&self, fields: &mut Fields, strategy: &Text) -> Schedule {
         let period = fields.filled("schedulingPeriod|scheduling period");
         match strategy.as_str() {
             "TIMER_DRIVEN" | "PRIMARY_NODE_ONLY" if self.format.is_minifi_cpp() => {
@@ -74,7 +74,7 @@ impl<'a> Importer<'a> {
         }
     }
 
-    fn extension(&mut self, fields: &mut Fields<'a>, secrets: &mut Vec<Parameter>) -> Extension {
+    pub(super) fn extension(&mut self, fields: &mut Fields<'a>, secrets: &mut Vec<Parameter>) -> Extension {
         let mut properties = Vec::<Property>::new();
         for (name, node) in pairs(fields, "properties|Properties", "property", self.is_xml()) {
             let Some(mut value) = property_value(fields, &name, node) else { continue };

@@ -136,20 +136,6 @@ pub fn note(fields: &mut Fields, keys: &'static str, reason: &str) {
     }
 }
 
-/// Reports each reporting task by name.
-pub fn refuse_reporting_tasks(fields: &Fields, tasks: Vec<&Node>) {
-    for task in tasks.into_iter().filter(|task| !task.is_blank()) {
-        let text = |keys: [&str; 2]| keys.iter().find_map(|key| task.get(key)?.as_str()).unwrap_or_default();
-        let name = text(["name", "id"]);
-        let message = format!("the reporting task `{}` is not supported; remove it", text(["type", "class"]));
-        if text(["scheduledState", "state"]) == "DISABLED" {
-            fields.report.note(name, task.at, "this disabled reporting task is left out");
-        } else {
-            fields.report.problem(name, Kind::Unsupported, task.at, message);
-        }
-    }
-}
-
 /// Stopped counts as enabled: a flow definition cannot even tell the two apart.
 pub fn is_enabled(fields: &mut Fields) -> bool {
     let Some(state) = fields.filled("scheduledState|state") else { return true };

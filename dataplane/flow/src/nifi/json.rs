@@ -1,6 +1,6 @@
 //! The outer layer of flow definitions, Registry snapshots and `flow.json`.
 
-use super::importer::{Importer, finish, note, refuse_reporting_tasks};
+use super::importer::{Importer, finish, note};
 use super::{binding, contexts, minifi_cpp};
 use crate::Format;
 use crate::document::{Fields, Node, Value};
@@ -42,9 +42,8 @@ pub fn read_json(file: &Node, report: &Report) -> Option<(Flow, Format)> {
         });
         flow.contexts = contexts::read(&importer, &listed, &providers);
         importer.list_external(&mut fields, "externalControllerServices");
-        let tasks = fields.each("reportingTasks");
-        refuse_reporting_tasks(&fields, tasks);
-        note(&mut fields, "controllerServices", "services outside the root group serve only reporting tasks");
+        let (tasks, services) = (fields.each("reportingTasks"), fields.each("controllerServices"));
+        importer.add_reporting_tasks(&mut flow.root, &tasks, &services);
         instance_settings(fields);
     }
     binding::bind(&importer, &mut flow);

@@ -1,6 +1,6 @@
 //! The outer layer of MiNiFi's `config.yml`, for the Java and the C++ agent.
 
-use super::importer::{Importer, Owner, finish, note, refuse_reporting_tasks};
+use super::importer::{Importer, Owner, finish, note};
 use super::{binding, contexts, minifi_cpp};
 use crate::document::{Fields, Node};
 use crate::model::{CronDialect, Flow, Identity, QueueLimits, ROOT_ID};
@@ -31,6 +31,9 @@ pub fn read_minifi(file: &Node, report: &Report) -> Option<(Flow, Format)> {
     if format == Format::MinifiCpp {
         minifi_cpp::translate(&mut root, "", report);
     }
+    importer.add_reporting_tasks(&mut root, &fields.each("Reporting Tasks"), &[]);
+    let provenance = fields.node("Provenance Reporting").filter(|node| !node.is_blank());
+    root.reporting_tasks.extend(provenance.map(|node| importer.provenance_reporting(node)));
     let contexts = contexts::read(&importer, &fields.each("Parameter Contexts"), &[]);
     agent_settings(fields);
     let mut flow = Flow { root, contexts, ..Flow::default() };
@@ -66,8 +69,6 @@ fn agent_settings(mut fields: Fields) {
     note(&mut fields, JAVA_SECTIONS, "it tunes the agent");
     note(&mut fields, "NiFi Properties Overrides|onschedule retry interval", "it tunes the agent");
     note(&mut fields, "Parameter Providers", "supply their parameters with --param");
-    let tasks = fields.each("Reporting Tasks");
-    refuse_reporting_tasks(&fields, tasks);
     fields.skip("MiNiFi Config Version|version");
     finish(fields);
 }

@@ -16,6 +16,7 @@ mod later_relationships;
 mod minifi;
 mod minifi_cpp;
 mod ports;
+mod reporting;
 mod types;
 mod xml;
 

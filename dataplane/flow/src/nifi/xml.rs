@@ -1,6 +1,6 @@
 //! The outer layer of templates and of `flow.xml`. Both ended with NiFi 1.
 
-use super::importer::{Importer, Owner, finish, note, refuse_reporting_tasks};
+use super::importer::{Importer, Owner, finish};
 use super::json::instance_settings;
 use super::{binding, contexts};
 use crate::Format;
@@ -46,7 +46,7 @@ fn template<'a>(importer: &mut Importer<'a>, mut fields: Fields<'a>, snippet: &'
 
 fn instance<'a>(importer: &mut Importer<'a>, mut fields: Fields<'a>, root: &'a Node, is_version_0: bool) -> Flow {
     let mut children = |key| fields.entries(key).iter().map(|(_, node)| node).collect::<Vec<_>>();
-    let (listed, tasks, services) =
+    let (listed, tasks, mut services) =
         (children("parameterContexts"), children("reportingTasks"), children("controllerServices"));
     let providers = children("parameterProviders");
     let text = |node: &Node, key| Some(node.get(key)?.as_str()?.to_owned());
@@ -55,11 +55,9 @@ fn instance<'a>(importer: &mut Importer<'a>, mut fields: Fields<'a>, root: &'a N
     if is_version_0 {
         // Before NiFi 1, every service was kept outside the groups.
         let owner = Owner { id: &root.identity.id, path: "" };
-        root.services.extend(services.into_iter().map(|node| importer.service(node, owner, &mut root.parameters)));
-    } else {
-        note(&mut fields, "controllerServices", "services outside the root group serve only reporting tasks");
+        root.services.extend(services.drain(..).map(|node| importer.service(node, owner, &mut root.parameters)));
     }
-    refuse_reporting_tasks(&fields, tasks);
+    importer.add_reporting_tasks(&mut root, &tasks, &services);
     instance_settings(fields);
     Flow { root, contexts: contexts::read(importer, &listed, &providers), ..Flow::default() }
 }

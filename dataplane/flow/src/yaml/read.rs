@@ -15,7 +15,13 @@ pub fn read(root: &Node, report: &Report) -> Flow {
     };
     let contexts = fields.entries("parameter-contexts").iter().map(|entry| context(entry, report)).collect();
     let external_services = fields.texts("external-services");
-    let root = group(&mut fields, identity, &QueueLimits::default()).group;
+    let mut root = group(&mut fields, identity, &QueueLimits::default()).group;
+    root.reporting_tasks = components(&mut fields, "reporting-tasks", |fields, _, identity| ReportingTask {
+        identity,
+        extension: extension(fields),
+        enabled: fields.flag("enabled").unwrap_or(true),
+        schedule: schedule(fields).unwrap_or(ReportingTask::default().schedule),
+    });
     // Somewhere to keep anchors.
     fields.node("definitions");
     fields.refuse_unknown();
@@ -211,7 +217,7 @@ fn processor(fields: &mut Fields) -> Processor {
     Processor {
         extension: extension(fields),
         enabled: fields.flag("enabled").unwrap_or(true),
-        schedule: schedule(fields),
+        schedule: schedule(fields).unwrap_or_default(),
         concurrent_tasks: fields.or("concurrent-tasks", default.concurrent_tasks),
         run_duration: fields.or("run-duration", default.run_duration),
         penalty: fields.or("penalty", default.penalty),
@@ -222,16 +228,16 @@ fn processor(fields: &mut Fields) -> Processor {
     }
 }
 
-fn schedule(fields: &mut Fields) -> Schedule {
+fn schedule(fields: &mut Fields) -> Option<Schedule> {
     let (period, cron, dialect) = (fields.filled("schedule"), fields.filled("cron"), fields.choice("cron-dialect"));
     if let (Some(period), Some(_)) = (&period, &cron) {
-        fields.invalid(period.at, "a processor has a `schedule` or a `cron`, not both");
+        fields.invalid(period.at, "a component has a `schedule` or a `cron`, not both");
     }
     if cron.is_none() && dialect.is_some() {
         fields.invalid(fields.at, "`cron-dialect` needs a `cron`");
     }
     let cron = cron.map(|expression| Schedule::Cron { expression, dialect: dialect.unwrap_or_default() });
-    cron.or(period.map(Schedule::Timer)).unwrap_or_default()
+    cron.or(period.map(Schedule::Timer))
 }
 
 fn retry(fields: &mut Fields) -> Retry {

@@ -19,7 +19,11 @@ pub fn write(flow: &Flow) -> String {
     out.text("comments", &identity.comments);
     out.section("parameter-contexts", flow.contexts.iter().map(|c| (c.name.as_str(), context(c))).collect());
     out.texts("external-services", &flow.external_services);
-    group(&mut out, &flow.root, "", &QueueLimits::default(), &Keys::new(&flow.root));
+    let keys = &Keys::new(&flow.root);
+    group(&mut out, &flow.root, "", &QueueLimits::default(), keys);
+    let tasks =
+        Listed { here: "", keys }.map(&flow.root.reporting_tasks, |it| &it.identity, |out, it, _| task(out, it));
+    out.section("reporting-tasks", tasks);
     out.point("position", identity.position);
     emit::document(&out.0)
 }
@@ -39,6 +43,7 @@ pub fn settings_of(element: Element<'_>) -> Map<String, Value> {
             out.texts(DROP, &it.auto_terminated);
         }
         Element::Service(it) => service(&mut out, it),
+        Element::ReportingTask(it) => task(&mut out, it),
         Element::InputPort(it) | Element::OutputPort(it) => port(&mut out, it),
         Element::Funnel(_) => {}
         Element::RemoteGroup(it) => remote_settings(&mut out, it),
@@ -289,20 +294,30 @@ fn processor(out: &mut Out, processor: &Processor) {
     let default = Processor::default();
     extension(out, &processor.extension);
     out.flag("enabled", processor.enabled, true);
-    match &processor.schedule {
-        schedule if *schedule == default.schedule => {}
-        Schedule::Timer(period) => out.set("schedule", period.as_str()),
-        Schedule::Cron { expression, dialect } => {
-            out.set("cron", expression.as_str());
-            out.choice("cron-dialect", *dialect);
-        }
-    }
+    schedule(out, &processor.schedule, &default.schedule);
     out.changed("concurrent-tasks", &processor.concurrent_tasks, &default.concurrent_tasks);
     out.changed("run-duration", &processor.run_duration, &default.run_duration);
     out.changed("penalty", &processor.penalty, &default.penalty);
     out.changed("yield", &processor.yield_duration, &default.yield_duration);
     out.flag("primary-node-only", processor.primary_node_only, false);
     out.optional("retry", processor.retry.as_ref().map(retry));
+}
+
+fn task(out: &mut Out, task: &ReportingTask) {
+    extension(out, &task.extension);
+    out.flag("enabled", task.enabled, true);
+    schedule(out, &task.schedule, &ReportingTask::default().schedule);
+}
+
+fn schedule(out: &mut Out, schedule: &Schedule, default: &Schedule) {
+    match schedule {
+        _ if schedule == default => {}
+        Schedule::Timer(period) => out.set("schedule", period.as_str()),
+        Schedule::Cron { expression, dialect } => {
+            out.set("cron", expression.as_str());
+            out.choice("cron-dialect", *dialect);
+        }
+    }
 }
 
 fn retry(retry: &Retry) -> Out {

@@ -85,12 +85,9 @@ fn settings_that_the_model_cannot_hold_are_refused_by_name() {
         changed("\"source\": { \"id\": \"call\"", "\"source\": { \"id\": \"gone\""),
         "source `gone` is not in",
     );
-    let task =
-        "<reportingTasks><reportingTask><name>Disk</name><class>a.Monitor</class></reportingTask></reportingTasks>";
-    assert_refused(FLOW_XML.replace("<reportingTasks/>", task), "Disk: the reporting task `a.Monitor`");
     assert_refused(MINIFI.replace("name: lines", "drop empty: true"), "`drop empty` is not supported");
     assert_refused(MINIFI.replace("[value: app.log]", "[value: a, value: b]"), "several values");
-    assert_refused(format!("{MINIFI}Provenance Reporting: {{ port name: p }}"), "`Provenance Reporting`");
+    assert_refused(format!("{MINIFI}Provenance Reporting: {{ port uuid: p }}"), "`port uuid` is not supported");
     let nested = json!({ "flowContents": { "processGroups": [{ "versionedFlowCoordinates": { "flowId": "f" } }] } });
     assert_refused(nested.to_string(), "kept in a registry");
 }
@@ -221,4 +218,46 @@ fn whole_numbers_may_have_a_point() {
     let mut definition = serde_json::from_str(DEFINITION).unwrap();
     with_points(&mut definition);
     assert_eq!(flow(definition.to_string()), flow(DEFINITION));
+}
+
+#[test]
+fn reporting_tasks_come_from_every_format_with_the_services_that_they_use() {
+    const SSL: &str = "0a0a0a0a-0000-4000-8000-000000000001";
+    let service =
+        |id, name| json!({ "instanceIdentifier": id, "name": name, "type": "a.Ssl", "scheduledState": "ENABLED" });
+    let json = json!({
+        "encodingVersion": { "majorVersion": 2 },
+        "rootGroup": { "instanceIdentifier": "root", "name": "flow" },
+        "controllerServices": [service("other", "Unused"), service(SSL, "Keys")],
+        "reportingTasks": [{
+            "instanceIdentifier": "task", "name": "Report", "type": "a.Reporter", "componentType": "REPORTING_TASK",
+            "properties": { "SSL Context Service": SSL }, "scheduledState": "RUNNING",
+            "schedulingStrategy": "TIMER_DRIVEN", "schedulingPeriod": "7 sec",
+        }],
+    });
+    let xml = format!(
+        "<flowController encoding-version='1.4'><rootGroup><id>root</id><name>flow</name></rootGroup>
+         <controllerServices><controllerService><id>{SSL}</id><name>Keys</name><class>a.Ssl</class><enabled>true</enabled>
+         </controllerService></controllerServices>
+         <reportingTasks><reportingTask><id>task</id><name>Report</name><comment/><class>a.Reporter</class>
+         <schedulingPeriod>7 sec</schedulingPeriod><scheduledState>RUNNING</scheduledState>
+         <schedulingStrategy>TIMER_DRIVEN</schedulingStrategy>
+         <property><name>SSL Context Service</name><value>{SSL}</value></property><property><name>Unset</name></property>
+         </reportingTask></reportingTasks></flowController>"
+    );
+    let expected = crate::flow(format!(
+        "id: root\nservices: {{Keys: {{type: a.Ssl, id: {SSL}}}}}
+reporting-tasks: {{Report: {{type: a.Reporter, id: task, schedule: 7 sec, properties: {{SSL Context Service: Keys}}}}}}"
+    ));
+    for file in [json.to_string(), xml, penstock_flow::write_yaml(&expected)] {
+        assert_eq!(crate::flow(file), expected);
+    }
+    let minifi = crate::flow(format!(
+        "{MINIFI}Provenance Reporting: {{scheduling strategy: CRON_DRIVEN, scheduling period: '0 * * * * ?', port name: p}}
+Reporting Tasks: [{{name: Status, class: a.Status, Properties: {{Platform: edge}}}}]"
+    ));
+    let yaml = penstock_flow::write_yaml(&minifi);
+    assert!(["Input Port Name: p", "cron: ", "Platform: edge"].iter().all(|words| yaml.contains(words)), "{yaml}");
+    assert_eq!(crate::flow(yaml), minifi);
+    assert_refused("groups: {Inner: {reporting-tasks: {A: {type: a.B}}}}", "unknown key `reporting-tasks`");
 }

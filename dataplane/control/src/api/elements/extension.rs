@@ -6,7 +6,7 @@ use crate::api::wire::{Scalar, distinct, joined, set_choice, set_or_clear, texts
 use crate::refusal::{Refusal, Result};
 use crate::running::rights::restrictions;
 use crate::running::snapshot::Item;
-use penstock_api::{Spec, did_you_mean};
+use penstock_api::{Entry, Spec, did_you_mean};
 use penstock_flow::model::{Choice, Extension, Identity, Property};
 use penstock_flow::parameters::is_only_a_reference;
 use penstock_flow::{MASK, Role, Text};
@@ -39,9 +39,9 @@ pub fn set_type(
         return is_same.then_some(()).ok_or_else(|| Refusal::invalid("A component's type cannot be changed."));
     }
     let given = given.ok_or_else(|| Refusal::invalid("The type must be given."))?;
-    let is_service = role == Role::Service;
-    let entry = registry.find(&given).filter(|entry| entry.is_service == is_service).ok_or_else(|| {
-        let known = registry.entries().filter(|entry| entry.is_service == is_service).map(|entry| entry.spec.name);
+    let fits = |entry: &&Entry| Some(entry.kind) == role.entry_kind();
+    let entry = registry.find(&given).filter(fits).ok_or_else(|| {
+        let known = registry.entries().filter(fits).map(|entry| entry.spec.name);
         let advice = did_you_mean(given.rsplit('.').next().unwrap_or_default(), known);
         Refusal::invalid(format_args!("There is no such type as `{given}`{advice}."))
     })?;

@@ -9,6 +9,8 @@ mod port;
 mod processor;
 pub mod remote;
 mod removal;
+mod reporting_task;
+mod scheduling;
 pub mod service;
 
 use super::call::{Call, Reply, new_id};
@@ -58,6 +60,7 @@ pub fn routes(table: &mut Table) {
     add::<group::Group>(table, Role::Group);
     add::<processor::Processor>(table, Role::Processor);
     add::<service::Service>(table, Role::Service);
+    add::<reporting_task::ReportingTask>(table, Role::ReportingTask);
     add::<port::Port>(table, Role::InputPort);
     add::<port::Port>(table, Role::OutputPort);
     add::<drawing::Funnel>(table, Role::Funnel);
@@ -67,6 +70,7 @@ pub fn routes(table: &mut Table) {
     add::<context::Context>(table, Role::Context);
     group::routes(table);
     service::routes(table);
+    reporting_task::routes(table);
     remote::routes(table);
     context::routes(table);
 }
@@ -78,6 +82,7 @@ pub fn describe(call: &Call, item: Item<'_>) -> Value {
         Element::Processor(it) => processor::describe(call, item, it),
         Element::Service(it) => service::describe(call, item, it),
         Element::InputPort(it) | Element::OutputPort(it) => port::describe(item, it),
+        Element::ReportingTask(it) => reporting_task::describe(call, item, it),
         Element::Funnel(_) => json!({}),
         Element::Label(it) => drawing::describe(it),
         Element::Connection(it) => connection::describe(call, item, it),
@@ -121,11 +126,12 @@ fn add<T: Edit>(table: &mut Table, role: Role) {
 
     let (home, need) = match role {
         Role::Context => (format!("/{segment}"), Need::Global(Action::Write, "/parameter-contexts")),
+        Role::ReportingTask => (format!("/controller/{segment}"), Need::Global(Action::Write, "/controller")),
         _ => (format!("/process-groups/{{id}}/{segment}"), Need::On(Right::Modify, Role::Group)),
     };
     let make = move |call, body: Entity<T>| create(call, role, body);
     table.add_json(&format!("POST {home}"), need, &format!("Create one {noun}"), make).changing();
-    if !matches!(role, Role::Context | Role::Service) {
+    if !matches!(role, Role::Context | Role::Service | Role::ReportingTask) {
         let list = move |call: Call| async move { list(&call, role) };
         let route =
             table.add(&format!("GET {home}"), Need::On(Right::View, Role::Group), &format!("List each {noun}"), list);
@@ -148,7 +154,8 @@ async fn create<T: Edit>(mut call: Call, role: Role, body: Entity<T>) -> Result<
         return Err(Refusal::invalid("What is new cannot be given an id."));
     }
     edit.complete(&call).await;
-    let group = if role == Role::Context { call.flow.root() } else { call.subject(Role::Group)? };
+    let group =
+        if matches!(role, Role::Context | Role::ReportingTask) { call.flow.root() } else { call.subject(Role::Group)? };
     let (id, mut draft) = (new_id(), call.flow.draft());
     let at = draft.flow.add_blank(role, &group.address().group, &id);
     // As in NiFi, nothing runs until it is started.

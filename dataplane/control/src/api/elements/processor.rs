@@ -2,6 +2,7 @@
 
 use super::Edit;
 use super::extension::{self, Configuration, set_type, spec_of};
+use super::scheduling::{self, Scheduling};
 use crate::api::call::Call;
 use crate::api::run_state::{State, word};
 use crate::api::types::input_requirement;
@@ -10,7 +11,7 @@ use crate::refusal::{Refusal, Result};
 use crate::running::Draft;
 use crate::running::snapshot::Item;
 use penstock_api::FromText;
-use penstock_flow::model::{self, Choice, CronDialect, Retry, Schedule};
+use penstock_flow::model::{self, Choice, Retry, Schedule};
 use penstock_flow::{Address, Text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,8 +34,8 @@ struct ProcessorConfig {
     #[serde(flatten)]
     configuration: Configuration,
     comments: Option<String>,
-    scheduling_strategy: Option<SchedulingStrategy>,
-    scheduling_period: Option<String>,
+    #[serde(flatten)]
+    scheduling: Scheduling,
     execution_node: Option<ExecutionNode>,
     concurrently_schedulable_task_count: Option<Scalar>,
     run_duration_millis: Option<u64>,
@@ -45,13 +46,6 @@ struct ProcessorConfig {
     retry_count: Option<Scalar>,
     backoff_mechanism: Option<String>,
     max_backoff_period: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-enum SchedulingStrategy {
-    TimerDriven,
-    CronDriven,
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
@@ -82,15 +76,7 @@ impl ProcessorConfig {
     fn apply(self, call: &Call, processor: &mut model::Processor) -> Result<()> {
         self.configuration.apply(call, &mut processor.extension)?;
         set_or_clear(&mut processor.identity.comments, self.comments);
-        match (self.scheduling_strategy, &processor.schedule) {
-            (Some(SchedulingStrategy::TimerDriven), Schedule::Cron { .. }) => processor.schedule = Schedule::default(),
-            (Some(SchedulingStrategy::CronDriven), Schedule::Timer(_)) => {
-                processor.schedule = Schedule::Cron { expression: "* * * * * ?".into(), dialect: CronDialect::Spring };
-            }
-            _ => {}
-        }
-        let (Schedule::Timer(period) | Schedule::Cron { expression: period, .. }) = &mut processor.schedule;
-        set(period, self.scheduling_period);
+        self.scheduling.apply(&mut processor.schedule, Schedule::default());
         set(&mut processor.primary_node_only, self.execution_node.map(|node| node == ExecutionNode::Primary));
         set(&mut processor.concurrent_tasks, self.concurrently_schedulable_task_count);
         let millis = self.run_duration_millis.filter(|millis| Some(*millis) != run_duration_ms(processor));
@@ -115,14 +101,8 @@ pub fn outline(call: &Call, item: Item<'_>, processor: &model::Processor) -> Val
 
 pub fn describe(call: &Call, item: Item<'_>, processor: &model::Processor) -> Value {
     let (spec, retry) = (spec_of(call, &processor.extension), processor.retry.clone().unwrap_or_default());
-    let (strategy, period) = match &processor.schedule {
-        Schedule::Timer(period) => ("TIMER_DRIVEN", period),
-        Schedule::Cron { expression, .. } => ("CRON_DRIVEN", expression),
-    };
     let settings = json!({
         "comments": processor.identity.comments.as_deref().unwrap_or_default(),
-        "schedulingStrategy": strategy,
-        "schedulingPeriod": **period,
         "executionNode": if processor.primary_node_only { "PRIMARY" } else { "ALL" },
         "concurrentlySchedulableTaskCount": number(&processor.concurrent_tasks),
         "runDurationMillis": run_duration_ms(processor),
@@ -152,7 +132,7 @@ pub fn describe(call: &Call, item: Item<'_>, processor: &model::Processor) -> Va
         "supportsParallelProcessing": true,
         "supportsBatching": true,
         "executionNodeRestricted": false,
-        "config": joined([extension::configuration(call, item, &processor.extension), settings]),
+        "config": joined([extension::configuration(call, item, &processor.extension), scheduling::describe(&processor.schedule), settings]),
     });
     joined([extension::describe(call, item, &processor.extension), outline(call, item, processor), own])
 }

@@ -61,6 +61,7 @@ fn pin_references(call: &Call, draft: &mut Draft, at: &Address, names: &[model::
             let (group, place) = (draft.flow.group_mut(&user.address().group), user.address().place);
             let extension = match user.role() {
                 Role::Service => &mut group.services[place].extension,
+                Role::ReportingTask => &mut group.reporting_tasks[place].extension,
                 _ => &mut group.processors[place].extension,
             };
             let values = extension.properties.iter_mut().filter(|it| it.name == property).flat_map(|it| &mut it.value);

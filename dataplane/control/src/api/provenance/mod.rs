@@ -9,6 +9,7 @@ mod replay;
 mod search;
 mod viewer;
 
+pub use event::nifi_type;
 pub use inquiries::Inquiries;
 pub use viewer::{Side, Viewer};
 

@@ -29,7 +29,10 @@ pub async fn download(call: Call) -> Result<impl IntoResponse> {
 fn extract(call: &Call, group: Item<'_>, with_services: bool) -> Result<Flow> {
     let mut flow = Flow { root: group.group().clone(), ..Flow::default() };
     flow.root.context = group.context().map(|context| context.element.name().into());
-    let (mut members, mut next) = (Vec::from_iter([group].into_iter().chain(group.contents())), 0);
+    // As in NiFi, they belong to the node and not to the root group.
+    flow.root.reporting_tasks.clear();
+    let contents = group.contents().into_iter().filter(|item| item.role() != Role::ReportingTask);
+    let (mut members, mut next) = (Vec::from_iter([group].into_iter().chain(contents)), 0);
     let mut outside: Vec<Item<'_>> = vec![];
     while let Some(member) = members.get(next).copied() {
         next += 1;

@@ -2,7 +2,7 @@
 
 use crate::api::call::{Call, new_id};
 use crate::off_thread;
-use crate::refusal::Result;
+use crate::refusal::{Refusal, Result};
 use crate::running::snapshot::Item;
 use crate::running::{Draft, refuse_any};
 use penstock_api::Registry;
@@ -14,6 +14,10 @@ pub async fn read(file: Vec<u8>) -> Result<Flow> {
     let reading = off_thread(move || penstock_flow::read(&file)).await;
     refuse_any(reading.problems.iter())?;
     let mut flow = reading.flow.expect("it has no problems");
+    if let Some(task) = flow.root.reporting_tasks.first() {
+        let name = &task.identity.name;
+        return Err(Refusal::invalid(format_args!("A group holds no reporting tasks. Take `{name}` out of the file.")));
+    }
     flow.identify();
     Ok(flow)
 }
@@ -43,7 +47,8 @@ pub fn graft(call: &Call, draft: &mut Draft, at: &Address, mut incoming: Flow) {
     draft.stopped.extend(elements.filter(|it| present(it.id()).is_none()).map(|it| it.id().to_owned()));
     incoming.contexts.into_iter().for_each(|context| merge(&mut draft.flow.contexts, context));
     let identity = Identity { comments: incoming.root.identity.comments.take(), ..own };
-    *draft.flow.group_mut(&at.group) = Group { identity, ..incoming.root };
+    let group = draft.flow.group_mut(&at.group);
+    *group = Group { identity, reporting_tasks: std::mem::take(&mut group.reporting_tasks), ..incoming.root };
 }
 
 /// A flow definition has no secrets.

@@ -47,6 +47,13 @@ impl Memory {
         self.0.changed.notify_waiters();
     }
 
+    /// Queues a FlowFile and waits until it is confirmed, for a sender that has one on its way at a time.
+    pub async fn send(&self, flowfile: FlowFile) {
+        self.0.confirmed.take();
+        self.extend([flowfile]);
+        self.until(|memory| !memory.confirmed().is_empty()).await;
+    }
+
     pub fn drain(&self) -> Vec<FlowFile> {
         self.0.changed.notify_waiters();
         self.0.queue.take().into()
