@@ -3,6 +3,7 @@
 mod logins;
 mod oidc;
 mod policies;
+mod provenance;
 mod walk;
 
 use crate::client::Api;

@@ -13,6 +13,8 @@ const FLOW: &str = r##"
 parameter-contexts:
   classified-context:
     parameters: { classified-name: classified value, key: { sensitive: true, value: hunter2 } }
+reporting-tasks:
+  classified-task: { type: SiteToSiteStatusReportingTask, enabled: false }
 groups:
   Own:
     processors:
@@ -186,13 +188,26 @@ impl Things {
             &user,
             &team,
             &policy,
+            &node.resource("classified-task"),
             &node.resource("classified/classified-service"),
         ] {
             know(&format!("{}/{{id}}", path.split('/').nth(1).unwrap()), id(path));
         }
         let remote = &canvas["remoteProcessGroups"][0];
         let edit = &owner.get(&format!("/flow/history?sourceId={}", id(&source)))["history"]["actions"][0]["id"];
+        let counter = owner.processor("classified-count");
+        let latest =
+            || owner.get(&format!("/provenance-events/latest/{}", id(&counter)))["latestProvenanceEvents"].take();
+        crate::harness::eventually(|| latest()["provenanceEvents"][0].is_object());
+        let event = latest()["provenanceEvents"][0].take();
+        let lineage =
+            json!({ "lineage": { "request": { "lineageRequestType": "FLOWFILE", "eventId": event["eventId"] } } });
         for (key, value) in [
+            ("provenance/{requestId}", text(&admin.send("POST /provenance", &json!({})).json()["provenance"]["id"])),
+            ("lineage/{requestId}", text(&admin.send("POST /provenance/lineage", &lineage).json()["lineage"]["id"])),
+            ("lineage/{uuid}", text(&event["flowFileUuid"])),
+            ("{eventId}", text(&event["id"])),
+            ("{componentId}", id(&counter)),
             ("process-group/{id}", id(&group)),
             ("components/{id}", id(&source)),
             ("history/{id}", &edit.to_string()),
@@ -213,13 +228,16 @@ impl Things {
         ] {
             know(key, value);
         }
-        Things { ids, queue, body: new(json!({ "action": "read", "resource": group })) }
+        let mut body = new(json!({ "action": "read", "resource": group }));
+        body["eventId"] = event["eventId"].clone();
+        Things { ids, queue, body }
     }
 
     fn fill(&self, path: &str) -> String {
         let parts = Vec::from_iter(path.split('/'));
         let filled = parts.windows(2).map(|pair| match pair[1] {
             "{type}" if path.contains("service") => "StandardHttpContextMap",
+            "{type}" if path.contains("reporting") => "SiteToSiteStatusReportingTask",
             "{type}" => "LogAttribute",
             part if part.starts_with('{') => {
                 let known = self.ids.get(&pair.join("/")).or(self.ids.get(part));

@@ -4,7 +4,7 @@ use super::peer::{certified, free_ports, start};
 use crate::client::Api;
 use crate::harness::{Node, Scratch, free_port, request};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const HUB: &str = "
 input-ports: { Reports: { public: true, route: Store } }
@@ -90,7 +90,8 @@ fn every_event_arrives_through_crashes_of_either_node() {
         "{EDGE}  Events:
     type: SiteToSiteProvenanceReportingTask
     schedule: 100 ms
-    properties: {{ Destination URL: '#{{quic}}', Input Port Name: Reports, Batch Size: 7, Communications Timeout: 2 sec }}"
+    properties: {{ Destination URL: '#{{quic}}', Input Port Name: Reports, Batch Size: 7, Communications Timeout: 2 sec,
+      Instance URL: 'https://edge.example:1/nifi/', Platform: test }}"
     ));
     let (api, marked) = (pair.scratch.api(), |event: &&Value| event["componentName"] == "Mark");
     let by_id = || BTreeMap::from_iter(pair.entries("Events").into_iter().map(|it| (it["eventId"].to_string(), it)));
@@ -118,7 +119,9 @@ fn every_event_arrives_through_crashes_of_either_node() {
     assert_eq!(event["updatedAttributes"], json!({ "mark": event["entitySize"].to_string() }));
     assert_eq!(event["previousAttributes"]["uuid"], event["entityId"]);
     let fields = ["eventType", "componentType", "processGroupName", "application", "platform"].map(|key| &event[key]);
-    assert_eq!(fields, ["ATTRIBUTES_MODIFIED", "UpdateAttribute", "Inner", "edge", "nifi"]);
+    assert_eq!(fields, ["ATTRIBUTES_MODIFIED", "UpdateAttribute", "Inner", "edge", "test"]);
+    assert_eq!(event["actorHostname"], "edge.example");
+    assert!(pair.scratch.files("out/Events").len() >= 60 / 7);
     let path = event["contentURI"].as_str().unwrap().split_once("/nifi-api").unwrap().1;
     assert_eq!(api.send(&format!("GET {path}"), "", b"").1.len() as u64, event["entitySize"]);
     assert!(event.get("transitUri").is_none());
@@ -135,7 +138,8 @@ fn bulletins_status_and_chosen_events_go_over_nifis_protocols() {
   Status:
     type: SiteToSiteStatusReportingTask
     schedule: 1 sec
-    properties: {{ {to}, s2s-transport-protocol: HTTP, Include Null Values: true, Component Name Filter Regex: 'Inner|Mark|failure' }}"
+    properties: {{ {to}, s2s-transport-protocol: HTTP, Include Null Values: true, Component Name Filter Regex: 'Inner|In|Mark|failure',
+      Component Type Filter Regex: 'Process.*|Connection' }}"
     ));
     let (_hub, mut edge, api) = (pair.hub(), pair.edge(2), pair.scratch.api());
     pair.post(1..3);
@@ -154,7 +158,7 @@ fn bulletins_status_and_chosen_events_go_over_nifis_protocols() {
     );
     edge.until(|_| has("Processor", "outputCount").is_some() && has("ProcessGroup", "inputCount").is_some());
     assert_eq!(has("Processor", "outputCount").unwrap().get("bytesRead"), Some(&Value::Null));
-    assert!(pair.entries("Status").iter().all(|it| it["componentName"] != "Parse"));
+    assert!(pair.entries("Status").iter().all(|it| it["componentName"] != "Parse" && it["componentName"] != "In"));
 
     // One more, made through the API, that begins at the end and takes only what happens in one group.
     let properties = json!({
@@ -166,6 +170,24 @@ fn bulletins_status_and_chosen_events_go_over_nifis_protocols() {
         "Component Type to Exclude": "Split.*",
     });
     let new = json!({ "type": "SiteToSiteProvenanceReportingTask", "name": "Some", "schedulingPeriod": "0 sec", "properties": properties });
+    let filters = [
+        ("Event Type to Exclude", "receive", "In Mark Parse"),
+        ("Component Type to Include", "Listen.*", "Receive"),
+        ("Component ID to Exclude", "Inner", "Receive"),
+        ("Component Name to Include", "M.*", "Mark"),
+        ("Component Name to Exclude", "M.*|In", "Parse Receive"),
+    ];
+    for (property, value, expected) in filters {
+        let all = "RECEIVE, ATTRIBUTES_MODIFIED, TRANSFER";
+        let properties = json!({ "Destination URL": "#{quic}", "Input Port Name": "Reports", "Event Type to Include": all, property: value });
+        let new = json!({ "type": "SiteToSiteProvenanceReportingTask", "name": property, "properties": properties });
+        api.set(&api.create("/controller", "reporting-tasks", new), "RUNNING");
+        edge.until(|_| !pair.entries(property).is_empty());
+        let names = BTreeSet::from_iter(
+            pair.entries(property).iter().map(|it| it["componentName"].as_str().unwrap().to_owned()),
+        );
+        assert_eq!(Vec::from_iter(names).join(" "), expected, "{property}");
+    }
     let some = api.create("/controller", "reporting-tasks", new);
     assert_eq!(api.set(&some, "RUNNING")["component"]["validationStatus"], "VALID");
     edge.until(|_| api.get(&format!("{some}/state"))["componentState"]["localState"]["totalEntryCount"] == 1);

@@ -167,7 +167,7 @@ async fn resources(call: Call) -> Reply {
         ];
         let count = match item.role() {
             Context | Label => 2,
-            Service => 3,
+            Service | ReportingTask => 3,
             _ => aspects.len(),
         };
         aspects
