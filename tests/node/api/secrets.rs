@@ -88,8 +88,10 @@ fn a_planted_secret_is_used_and_found_in_no_log_export_reply_or_file() {
     });
 
     seen += &every_reply(&api);
-    for command in [&["flow", "show"][..], &["flow", "history"], &["flow", "undo"], &["validate", "flow.yaml"]] {
-        seen += &scratch.penstock(command).1;
+    for command in ["flow show", "flow history", "flow undo", "validate flow.yaml", "diagnostics", "top", "provenance search"] {
+        let (status, output) = scratch.penstock(&Vec::from_iter(command.split(' ')));
+        assert!(status == 0 || command.starts_with("validate"), "{command}: {output}");
+        seen += &output;
     }
     seen += &(node.get("/metrics") + &node.get("/health") + &node.log());
     node.stop();
