@@ -33,5 +33,8 @@ QueryRecord:
     two queries: { set: { q: SELECT name FROM FLOWFILE WHERE age < 9, r: SELECT age FROM FLOWFILE }, also: [r] }
     bad cast: { set: { q: SELECT CAST(name AS INTEGER) AS n FROM FLOWFILE } }
     no such column: { set: { q: SELECT nothing FROM FLOWFILE } }
+    names that SQLite reserves:
+      set: { q: "SELECT index, transaction AS nothing FROM FLOWFILE WHERE index > 1" }
+      in: ['[{"index":1,"transaction":"a"},{"index":2,"transaction":"b"}]']
     malformed: { set: { q: SELECT * FROM FLOWFILE }, in: ["[{"] }
     no query: { set: { q: SELECT FROM WHERE }, refused: yes }

@@ -88,7 +88,9 @@ fn a_planted_secret_is_used_and_found_in_no_log_export_reply_or_file() {
     });
 
     seen += &every_reply(&api);
-    for command in ["flow show", "flow history", "flow undo", "validate flow.yaml", "diagnostics", "top", "provenance search"] {
+    for command in
+        ["flow show", "flow history", "flow undo", "validate flow.yaml", "diagnostics", "top", "provenance search"]
+    {
         let (status, output) = scratch.penstock(&Vec::from_iter(command.split(' ')));
         assert!(status == 0 || command.starts_with("validate"), "{command}: {output}");
         seen += &output;

@@ -23,6 +23,19 @@ enum Part<'t> {
 }
 
 const COMPARISONS: [&str; 7] = ["=", "<", ">", "<=", ">=", "<>", "!="];
+/// Keywords to SQLite, and plain names to Calcite.
+const NAMES: [&str; 10] = [
+    "ADD",
+    "AUTOINCREMENT",
+    "DEFERRABLE",
+    "INDEX",
+    "ISNULL",
+    "NOTHING",
+    "NOTNULL",
+    "RAISE",
+    "RETURNING",
+    "TRANSACTION",
+];
 
 pub fn translate(text: &str) -> Result<Query> {
     const MAX_DEPTH: usize = 64;
@@ -128,6 +141,7 @@ fn write(parts: &[Part]) -> String {
         }
         match rest {
             [] => {}
+            [name @ Part::Token(text), ..] if name.is(&NAMES) => out.push(format!("\"{text}\"")),
             [name, Part::Group(inside), ..] if let Some(call) = special_call(name, inside) => {
                 out.push(call);
                 skipped = 1;
