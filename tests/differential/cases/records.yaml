@@ -47,6 +47,9 @@ JsonTreeReader:
     given schema and no null:
       services: { Reader: { set: *typed } }
       in: ['{"id":"7","name":8}', '{"id":1,"other":2}', '{"ok":true,"id":1}', '{"id":1,"name":"x","price":1.50,"ok":true,"other":2}']
+    members that the schema lacks:
+      services: { Reader: { set: *typed } }
+      in: ['{ "x": [1.50, {"y": null}], "z": 1, "id": 1, "w": "a b", "price": 2.00 }', '{"x":1}', '{"id":1,"x":null}']
     schema in an attribute:
       services: { Reader: { set: { schema-access-strategy: schema-text-property } } }
       in: [{ content: '{"id":1,"name":null}', avro.schema: *schema }, '{"id":1}']

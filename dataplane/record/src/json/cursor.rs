@@ -2,8 +2,10 @@
 
 use crate::{Budget, TimeFormats, Typing};
 use penstock_api::Error;
+use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::ops::Range;
 
 /// What is accepted, and how it is typed.
 #[derive(Clone)]
@@ -25,6 +27,8 @@ pub struct Cursor<'t> {
     /// Whether all that was passed is standard JSON with no exponent.
     pub(super) is_plain: bool,
     pub(super) has_space: bool,
+    /// What is left out where a record is written as it was read, in order.
+    pub(super) omitted: SmallVec<[Range<usize>; 8]>,
     pub(super) budget: Budget,
 }
 
@@ -61,7 +65,16 @@ impl From<Error> for Stop {
 
 impl<'t> Cursor<'t> {
     pub fn new(text: &'t str, is_last: bool, dialect: &'t Dialect) -> Cursor<'t> {
-        Cursor { text, at: 0, is_last, dialect, is_plain: true, has_space: false, budget: Budget::default() }
+        Cursor {
+            text,
+            at: 0,
+            is_last,
+            dialect,
+            is_plain: true,
+            has_space: false,
+            omitted: SmallVec::new(),
+            budget: Budget::default(),
+        }
     }
 
     /// Goes to the next token, and gives its first byte.

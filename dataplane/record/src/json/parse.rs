@@ -9,12 +9,15 @@ use std::sync::Arc;
 impl Cursor<'_> {
     /// Reads the object that starts here as a record that is not nested.
     pub fn record(&mut self, record: &mut Record, schema: &Arc<Schema>) -> Parsed<()> {
-        let start = self.at;
+        let mut start = self.at;
         (self.is_plain, self.has_space) = (true, false);
+        self.omitted.clear();
         self.object(record, schema, 0)?;
         if record.is_as_read {
-            let text = &self.text[start..self.at];
-            if self.has_space { compact(text, &mut record.source) } else { record.source.push_str(text) }
+            for gap in self.omitted.iter().chain([&(self.at..self.at)]) {
+                let text = &self.text[std::mem::replace(&mut start, gap.end)..gap.start];
+                if self.has_space { compact(text, &mut record.source) } else { record.source.push_str(text) }
+            }
         }
         Ok(())
     }
@@ -42,6 +45,11 @@ impl Cursor<'_> {
             b't' | b'f' | b'n' => *slot = self.literal()?,
             _ => {
                 let (text, is_whole) = self.number()?;
+                if !is_whole && text.ends_with('0') {
+                    let digits = text.trim_end_matches('0');
+                    let end = start + digits.len() + usize::from(digits.ends_with('.'));
+                    self.omitted.extend((end < self.at).then_some(end..self.at));
+                }
                 *slot = match kind {
                     Type::Long if let Ok(number) = text.parse() => Value::Long(number),
                     Type::Decimal { .. } if let Some(digits) = number::decimal(text) => Value::Decimal(digits),
@@ -130,9 +138,22 @@ impl Cursor<'_> {
         record.source.clear();
         let mut is_seen: SmallVec<[bool; 64]> = smallvec![false; record.values.len()];
         let (mut is_first, mut likely, mut is_whole) = (true, 0, true);
+        let drops_unknown = self.dialect.typing == Typing::Coerced && (depth == 0 || !schema.fields().is_empty());
+        let (mut end, mut has_kept) = (self.at, false);
         while self.has_next(b'}', std::mem::take(&mut is_first))? {
-            let key = self.key()?;
-            let (slot, kind) = match schema.place_near(&key, likely) {
+            let (start, gaps, key) = (self.at, self.omitted.len(), self.key()?);
+            let place = schema.place_near(&key, likely);
+            if place.is_none() && drops_unknown {
+                self.value(&mut Value::Null, &Type::Any, depth)?;
+                self.omitted.truncate(gaps);
+                self.omitted.push(std::mem::replace(&mut end, self.at)..self.at);
+                continue;
+            }
+            // The first member that stays has no comma before it.
+            if !std::mem::replace(&mut has_kept, true) && end < start {
+                self.omitted.push(end..start);
+            }
+            let (slot, kind) = match place {
                 Some(place) => {
                     (is_seen[place], likely) = (true, place + 1);
                     (&mut record.values[place], &schema.fields()[place].kind)
@@ -147,6 +168,7 @@ impl Cursor<'_> {
                 outcome => outcome?,
             }
             is_whole &= is_as_read(slot);
+            end = self.at;
         }
         for (value, _) in record.values.iter_mut().zip(is_seen).filter(|(_, is_seen)| !is_seen) {
             *value = Value::Missing;

@@ -23,6 +23,7 @@ fn text(reader: Kind, writer: Kind, content: impl AsRef<[u8]>) -> String {
 
 #[test]
 fn each_reader_takes_a_schema_by_name_or_as_text() {
+    let writer: Kind = ("JsonRecordSetWriter", &[("Serialized JSON Input Handling", "DISABLED")]);
     for (name, own, content) in [
         ("CSVReader", &[][..], "1"),
         ("JsonTreeReader", &[], r#"{"a":1,"n":null}"#),
@@ -32,7 +33,7 @@ fn each_reader_takes_a_schema_by_name_or_as_text() {
         ("AvroReader", &[], "\x021\x12"),
     ] {
         for schema in [BY_NAME, &given(SCHEMA)] {
-            assert_eq!(text((name, &[own, schema].concat()), TO_JSON, content), r#"[{"a":"1","z":9}]"#, "{name}");
+            assert_eq!(text((name, &[own, schema].concat()), writer, content), r#"[{"a":"1","z":9}]"#, "{name}");
         }
     }
 }
