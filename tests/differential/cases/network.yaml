@@ -290,6 +290,7 @@ ParseSyslog5424:
         - "<13>1 - h a - - - \uFEFFmarked\n"
     dashes and no body: { set: { nil_policy: DASH, include_policy: false }, in: [*nils] }
     omitted: { set: { nil_policy: OMIT }, in: [*nils] }
+    latin-1: { set: { Character Set: ISO-8859-1 }, in: [!latin1 "<13>1 - h a - - - café"] }
     not the format: { in: ["", "<34>Oct 11 22:14:15 h su: x", <13>1 - h, '<13>1 - h a - - [p k="1] x'] }
 
 PutSyslog:

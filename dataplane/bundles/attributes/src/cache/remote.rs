@@ -93,7 +93,8 @@ impl Link {
             Ok((read_reply(&mut *stream).await?, stream))
         };
         let outcome = self.cx.within(self.server.timeout, Box::pin(exchange)).await;
-        let (Server { host, port, .. }, late) = (&self.server, || Err(io::ErrorKind::TimedOut.into()));
+        let Server { host, port, timeout, .. } = &self.server;
+        let late = || Err(io::Error::new(io::ErrorKind::TimedOut, format!("timed out after {timeout:?}")));
         let failure = |error: io::Error| Error::data(format_args!("the cache server at {host}:{port}: {error}"));
         let (reply, stream) = outcome.unwrap_or_else(late).map_err(failure)?;
         self.stream = Some(stream);

@@ -160,7 +160,7 @@ fn wait_asks_again_and_spends_no_rivals_count() {
 fn a_server_that_misbehaves_fails_the_flowfile_and_is_dialled_again() {
     let (mut runner, cache) =
         start(user("FetchDistributedMapCache", &[]), &[("Communications Timeout", "1 sec")], None);
-    for (reply, cause) in [(&b"\0\0"[..], "timed out"), (&[0x7f; 12], "over the limit")] {
+    for (reply, cause) in [(&b"\0\0"[..], "timed out after 1s"), (&[0x7f; 12], "over the limit")] {
         cache.lock().unwrap().garbles = Some(reply);
         assert!(send(&mut runner, "a", "", "failure").bulletins().iter().any(|text| text.contains(cause)));
     }

@@ -200,12 +200,16 @@ fn failures_are_named_as_in_nifi() {
     let late = |scheme, property| {
         failure(&invoke(&format!("{scheme}://127.0.0.1:{silent}"), &[(property, "50 ms")], &["1"]), 0)
     };
-    assert!(late("http", "Read Timeout").starts_with("java.net.SocketTimeoutException: waiting for the response"));
+    let unanswered = "java.net.SocketTimeoutException: waiting for the response took more than 50ms";
+    assert!(late("http", "Read Timeout").starts_with(unanswered));
     assert!(late("https", "Connection Timeout").contains("connecting took more than 50ms"));
     let mut runner =
         invoker(&format!("http://127.0.0.1:{silent}"), &[("HTTP Method", "POST"), ("Socket Write Timeout", "50 ms")])
             .start();
-    assert!(drain(runner.enqueue(vec![0; 30 << 20], &[])).bulletins()[0].contains("sending the request took"));
+    assert!(
+        drain(runner.enqueue(vec![0; 30 << 20], &[])).bulletins()[0]
+            .contains("sending the request took more than 50ms")
+    );
 }
 
 #[test]

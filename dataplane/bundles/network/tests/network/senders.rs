@@ -4,6 +4,8 @@ use crate::mock::listen;
 use crate::secure::{SSL, with_ssl};
 use crate::{assert_problem, drain, free_port, noise, setup};
 use penstock_api::{Event, Runner, Setup};
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, getpid, pidfd_getfd, pidfd_open};
+use socket2::{Socket, Type};
 use std::io::{Read, Write};
 use std::net::UdpSocket;
 use std::sync::mpsc::{Receiver, channel};
@@ -32,8 +34,8 @@ fn sink() -> (u16, Receiver<Vec<u8>>) {
 }
 
 /// A peer that takes a few kilobytes and never reads them.
-fn deaf() -> (socket2::Socket, u16) {
-    let listener = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+fn deaf() -> (Socket, u16) {
+    let listener = Socket::new(socket2::Domain::IPV4, Type::STREAM, None).unwrap();
     listener.set_recv_buffer_size(4096).unwrap();
     listener.bind(&std::net::SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
     listener.listen(8).unwrap();
@@ -88,6 +90,7 @@ fn tcp_can_use_a_connection_for_each_and_waits_for_the_flush() {
     let mut both = [next(&mut runner, &received), next(&mut runner, &received)];
     both.sort();
     assert_eq!(both, [b"a", b"b"]);
+    assert_eq!(runner.events()[0], (Event::Send, format!("TCP://127.0.0.1:{port}")));
 }
 
 #[test]
@@ -149,6 +152,32 @@ fn udp_sends_a_datagram_for_each_that_fits() {
     drain(runner.enqueue("c", &[])).assert_routed(&[("success", 3), ("failure", 1)]);
     let (a, b, c) = (receive(), receive(), receive());
     assert!([a.0, b.0, c.0] == [b"a", b"b", b"c"] && a.1 == b.1 && b.1 != c.1);
+}
+
+#[test]
+fn syslog_keeps_its_socket_until_it_is_idle() {
+    let (port, receive) = datagrams();
+    let mut runner = sender("PutSyslog", port, &[("Idle Connection Expiration", "100 sec")]).start();
+    let ports = [50, 101, 0].map(|pause| {
+        drain(runner.enqueue("", &[("body", "x")])).advance(Duration::from_secs(pause));
+        receive().1
+    });
+    assert!(ports[0] == ports[1] && ports[1] != ports[2], "{ports:?}");
+}
+
+#[test]
+fn udp_sizes_its_socket_and_refuses_a_timeout_that_is_no_time() {
+    let (port, receive) = datagrams();
+    let mut runner = sender("PutUDP", port, &[("Max Size of Socket Send Buffer", "10 KB")]).start();
+    drain(runner.enqueue("a", &[]));
+    let (from, process) = (receive().1, pidfd_open(getpid(), PidfdFlags::empty()).unwrap());
+    let numbers =
+        std::fs::read_dir("/proc/self/fd").unwrap().flat_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
+    let mut sockets = numbers.flat_map(|it| pidfd_getfd(&process, it, PidfdGetfdFlags::empty())).map(Socket::from);
+    let own = |it: &Socket| Some((it.r#type().ok()?, it.local_addr().ok()?.as_socket()?.port()));
+    // The kernel doubles what it is asked for.
+    assert_eq!(sockets.find(|it| own(it) == Some((Type::DGRAM, from))).unwrap().send_buffer_size().unwrap(), 20 << 10);
+    assert_problem(sender("PutUDP", port, &[("Timeout", "soon")]), "Timeout: `soon` is not a time");
 }
 
 #[test]

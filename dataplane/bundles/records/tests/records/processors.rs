@@ -58,6 +58,10 @@ fn a_merge_keeps_to_its_sizes_and_its_number_of_bins() {
         runner.enqueue(content, &[]).advance(Duration::from_secs(1));
     }
     assert_eq!(runner.texts("merged"), [r#"[{"a":1},{"a":2}]"#, r#"[{"a":3}]"#]);
+
+    let mut runner = setup(("MergeRecord", &merge), JSON, TO_JSON, &[]).start();
+    runner.enqueue(r#"{"a":1}"#, &[]).enqueue(r#"{"a":2}"#, &[]).enqueue(r#"{"a":3}"#, &[]);
+    assert_eq!(runner.advance(Duration::from_secs(1)).texts("merged"), [r#"[{"a":1},{"a":2}]"#]);
 }
 
 #[test]

@@ -39,6 +39,12 @@ fn each_reader_takes_a_schema_by_name_or_as_text() {
 }
 
 #[test]
+fn xml_refers_to_what_its_character_set_lacks() {
+    let writer = [XML_TAGS, &[("Character Set", "US-ASCII")]].concat();
+    assert_eq!(text(JSON, ("XMLRecordSetWriter", &writer), r#"{"a":"é"}"#).trim(), "<r><a>&#xe9;</a></r>");
+}
+
+#[test]
 fn validation_takes_a_schema_by_name() {
     let mut runner = setup(("ValidateRecord", BY_NAME), JSON, TO_JSON, SERVICES).start();
     runner.enqueue(r#"[{"a":"x"},{"b":1}]"#, &[]).run().assert_routed(&[("valid", 1), ("invalid", 1)]);

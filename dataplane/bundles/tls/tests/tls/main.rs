@@ -219,5 +219,7 @@ fn names_what_is_missing_or_wrong() {
     for refused in [("Truststore Type", "BCFKS"), ("TLS Protocol", "TLSv1")] {
         assert_eq!(fault(STANDARD, &[("Truststore Filename", "/ca.pem"), refused]).kind, FaultKind::Unsupported);
     }
+    let unread = [("Keystore Filename", "/server.p12"), ("Keystore Password", "secret"), ("Keystore Type", "BCFKS")];
+    assert_eq!(fault(STANDARD, &unread).kind, FaultKind::Unsupported);
     assert_eq!(fault(MINIFI, &[("Client Cert CN", "a")]).kind, FaultKind::Unsupported);
 }
