@@ -40,7 +40,7 @@ processors:
             0 => drop(api.change(&context, json!({ "parameters": [{ "parameter": { "name": "mark", "value": round + 1 } }] }))),
             1 => drop(api.change(chosen, json!({ "config": { "penaltyDuration": format!("{round} sec") } }))),
             2 => drop(["STOPPED", "RUNNING"].map(|state| api.set(chosen, state))),
-            3 => drop(api.change(&queue, json!({ "backPressureObjectThreshold": 1000 + round, "prioritizers": if round % 2 == 0 { vec![] } else { vec!["NewestFlowFileFirst"] } }))),
+            3 => drop(api.change(&queue, json!({ "backPressureObjectThreshold": 1000 + round, "prioritizers": if round.is_multiple_of(2) { vec![] } else { vec!["NewestFlowFileFirst"] } }))),
             _ => {
                 // A detour through a new funnel, which goes again once it has drained.
                 let funnel = api.create(ROOT_GROUP, "funnels", json!({}));

@@ -51,7 +51,7 @@ fn a_planted_secret_is_used_and_found_in_no_log_export_reply_or_file() {
     let next_request = || {
         let (mut stream, mut head) = (server.accept().unwrap().0, vec![]);
         while !head.ends_with(b"\r\n\r\n") {
-            head.extend(Read::take(&mut stream, 1).bytes().map(Result::unwrap));
+            assert_eq!(Read::take(&mut stream, 1).read_to_end(&mut head).unwrap(), 1);
         }
         stream.write_all(b"HTTP/1.1 500 No\r\nConnection: close\r\nContent-Length: 0\r\n\r\n").unwrap();
         String::from_utf8(head).unwrap()
