@@ -32,3 +32,7 @@ pub use node::{Config, Limits, Node, Retention, Roles, Usage, VolumeConfig};
 pub use record::{QUARANTINE, Record};
 pub use signal::Signal;
 pub use store::{Block, Census, Holding, Parcel, Placed, Route, Slot, StateValue, Store, Transaction, Waiting};
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().expect("no panic while locked")
+}

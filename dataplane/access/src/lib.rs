@@ -25,6 +25,7 @@ pub use error::{Error, Result};
 pub use gate::{Config, Gate, Visitor};
 pub use oidc::OidcConfig;
 pub use passwords::Passwords;
+pub use secret::random;
 pub use server::Limits;
 
 use std::path::{Path, PathBuf};

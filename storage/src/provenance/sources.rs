@@ -5,11 +5,12 @@
 
 use crate::format::entry::{Chunk, Outline};
 use crate::format::name::{Name, SegmentName};
+use crate::lock;
 use crate::node::Located;
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) struct Sources {
     files: Mutex<BTreeMap<SegmentName, Arc<Source>>>,
@@ -103,8 +104,4 @@ fn segment_of(file: &Located) -> Option<SegmentName> {
         Name::Journal(name) | Name::Provenance { of: name, .. } => Some(name),
         _ => None,
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().expect("no panic while locked")
 }

@@ -8,7 +8,7 @@ use crate::content::Shelf;
 use crate::journal::Journal;
 use crate::node::janitor;
 use crate::provenance::archiver;
-use crate::{Host, Node, Result};
+use crate::{Host, Node, Result, lock};
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -122,8 +122,4 @@ impl Table {
             }
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().expect("no panic while locked")
 }

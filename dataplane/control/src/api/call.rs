@@ -4,7 +4,7 @@ use super::table::PREFIX;
 use super::words::words;
 use crate::refusal::{Refusal, Result};
 use crate::running::snapshot::{Item, Snapshot};
-use crate::running::{Draft, Editing, random};
+use crate::running::{Draft, Editing};
 use crate::{Caller, Control};
 use axum::Json;
 use axum::extract::RawPathParams;
@@ -91,5 +91,5 @@ impl Call {
 }
 
 pub fn new_id() -> String {
-    uuid::Builder::from_random_bytes(random()).into_uuid().to_string()
+    uuid::Uuid::new_v4().to_string()
 }

@@ -8,7 +8,6 @@ pub mod snapshot;
 mod vault;
 
 pub use change::{Draft, refuse_any};
-pub use vault::random;
 
 use crate::api::observer::Observer;
 use crate::api::provenance::Inquiries;

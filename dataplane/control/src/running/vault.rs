@@ -1,5 +1,6 @@
 //! The key under which flows are kept on disk, since they hold secrets.
 
+use penstock_access::random;
 use penstock_access::write_private;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::digest::{SHA256, digest};
@@ -64,12 +65,6 @@ fn open_with(key: &LessSafeKey, sealed: &[u8]) -> Option<Vec<u8>> {
     let length = key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(MAGIC), &mut text).ok()?.len();
     text.truncate(length);
     Some(text)
-}
-
-pub fn random<const N: usize>() -> [u8; N] {
-    let mut bytes = [0; N];
-    ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes).expect("the kernel has randomness");
-    bytes
 }
 
 #[cfg(test)]
