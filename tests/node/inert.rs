@@ -26,6 +26,22 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
         &penstock_text::BUNDLE,
         #[cfg(feature = "tls")]
         &penstock_tls::BUNDLE,
+        #[cfg(feature = "kafka")]
+        &penstock_kafka::BUNDLE,
+        #[cfg(feature = "mqtt")]
+        &penstock_mqtt::BUNDLE,
+        #[cfg(feature = "sql")]
+        &penstock_sql::BUNDLE,
+        #[cfg(feature = "s3")]
+        &penstock_s3::BUNDLE,
+        #[cfg(feature = "sftp")]
+        &penstock_sftp::BUNDLE,
+        #[cfg(feature = "email")]
+        &penstock_email::BUNDLE,
+        #[cfg(feature = "log-stores")]
+        &penstock_log_stores::BUNDLE,
+        #[cfg(feature = "parquet")]
+        &penstock_parquet::BUNDLE,
     ];
     bundles.into_iter().flat_map(|bundle: &penstock_api::Bundle| bundle.components)
 }
