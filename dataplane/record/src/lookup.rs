@@ -2,6 +2,7 @@
 
 use crate::{Pending, Value};
 use penstock_api::Context;
+use penstock_api::expression::Scope;
 
 /// A controller service that gives a value or a record for some keys.
 pub trait Lookup: Send + Sync {
@@ -18,6 +19,6 @@ pub trait Lookup: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
-    /// `keys` has a value for each of [`Lookup::keys`].
-    fn find<'a>(&'a self, keys: &'a [Value], cx: &'a Context) -> Pending<'a, Option<Value>>;
+    /// `keys` has a value for each of [`Lookup::keys`]. The attributes are those of the FlowFile that asks.
+    fn find<'a>(&'a self, keys: &'a [Value], attributes: &'a dyn Scope, cx: &'a Context) -> Pending<'a, Option<Value>>;
 }

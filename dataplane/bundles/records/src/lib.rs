@@ -26,6 +26,8 @@ mod volatile_schema_cache;
 mod window;
 mod xml;
 
+pub use avro::AvroCompression;
+
 use penstock_api::{Bundle, Entry};
 
 pub static BUNDLE: Bundle = Bundle {

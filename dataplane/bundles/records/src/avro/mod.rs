@@ -11,4 +11,4 @@ mod writer;
 pub use convert_to_json::ConvertAvroToJson;
 pub use reader::AvroReader;
 pub use split::SplitAvro;
-pub use writer::AvroRecordSetWriter;
+pub use writer::{AvroCompression, AvroRecordSetWriter};

@@ -29,12 +29,13 @@ sharing! {
     pub struct AvroRecordSetWriter {
         /// How a container's blocks are compressed.
         #[property("Compression Format", was = "compression-format", default = "NONE")]
-        format: Format,
+        format: AvroCompression,
     }
 }
 
+/// How the blocks of a container are compressed.
 #[derive(Choice, Clone, Copy)]
-enum Format {
+pub enum AvroCompression {
     #[choice("BZIP2")]
     Bzip2,
     #[choice("DEFLATE")]
@@ -60,15 +61,27 @@ struct AvroEncoder {
     attributes: Vec<(&'static str, String)>,
 }
 
+impl AvroCompression {
+    /// For a component that writes Avro with no writer service.
+    pub fn container(self, avro: Arc<AvroSchema>) -> Box<dyn Encoder> {
+        let packer = Some(Packer::new(Header::new(&avro.text, self.codec())));
+        Box::new(AvroEncoder { avro, packer, attributes: vec![] })
+    }
+
+    fn codec(self) -> Codec {
+        match self {
+            AvroCompression::Bzip2 => Codec::Stream(Compression::Bzip2),
+            AvroCompression::Deflate => Codec::Deflate,
+            AvroCompression::None => Codec::Null,
+            AvroCompression::Snappy => Codec::Snappy,
+            AvroCompression::Xz => Codec::Stream(Compression::Xz),
+        }
+    }
+}
+
 impl ControllerService for AvroRecordSetWriter {
     fn provide(self, _: &str, interfaces: &mut Interfaces) -> Result<(), Fault> {
-        let codec = (self.writing == Writing::Embedded).then_some(match self.format {
-            Format::Bzip2 => Codec::Stream(Compression::Bzip2),
-            Format::Deflate => Codec::Deflate,
-            Format::None => Codec::Null,
-            Format::Snappy => Codec::Snappy,
-            Format::Xz => Codec::Stream(Compression::Xz),
-        });
+        let codec = (self.writing == Writing::Embedded).then_some(self.format.codec());
         let outlook = Outlook { schemas: self.schemas()?, labels: self.labels()? };
         interfaces.add::<dyn RecordWriter>(Arc::new(Writer { outlook, codec }));
         Ok(())

@@ -28,7 +28,7 @@ impl Processor for LookupAttribute {
         self.service.refresh(cx).await?;
         let mut found = vec![];
         for (name, key) in &self.keys {
-            match self.service.find(&[Value::Text(key.eval(file)?)], cx).await? {
+            match self.service.find(&[Value::Text(key.eval(file)?)], file, cx).await? {
                 Some(value) if !value.text().trim().is_empty() => found.push((name, value)),
                 value if self.keeps_empty => found.push((name, if value.is_some() { "" } else { "null" }.into())),
                 _ => {}

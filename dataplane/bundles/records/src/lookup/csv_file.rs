@@ -1,6 +1,7 @@
 //! The lookup services that hold a CSV file in memory.
 
 use crate::csv::{Dialect, Format, Mark, Row, Split, Splitter};
+use penstock_api::expression::Scope;
 use penstock_api::{Charset, Component, Context, ControllerService, Error, Expr, Fault, Interfaces, Result};
 use penstock_record::{Lookup, Pending, Record, Schema, Value};
 use penstock_text::resource;
@@ -146,7 +147,7 @@ impl Lookup for Table {
         })
     }
 
-    fn find<'a>(&'a self, keys: &'a [Value], _: &'a Context) -> Pending<'a, Option<Value>> {
+    fn find<'a>(&'a self, keys: &'a [Value], _: &'a dyn Scope, _: &'a Context) -> Pending<'a, Option<Value>> {
         Box::pin(async { Ok(self.rows.read().expect("no holder panics").by_key.get(&*keys[0].text()).cloned()) })
     }
 }

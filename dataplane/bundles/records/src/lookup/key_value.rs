@@ -1,3 +1,4 @@
+use penstock_api::expression::Scope;
 use penstock_api::{Component, Context, ControllerService, Dynamic, Fault, Interfaces};
 use penstock_record::{Lookup, Pending, Value};
 use std::collections::HashMap;
@@ -26,7 +27,7 @@ impl Lookup for Table {
         true
     }
 
-    fn find<'a>(&'a self, keys: &'a [Value], _: &'a Context) -> Pending<'a, Option<Value>> {
+    fn find<'a>(&'a self, keys: &'a [Value], _: &'a dyn Scope, _: &'a Context) -> Pending<'a, Option<Value>> {
         Box::pin(async { Ok(self.0.get(&*keys[0].text()).map(|value| value.as_str().into())) })
     }
 }

@@ -90,7 +90,8 @@ enum Contents {
 }
 
 /// One FlowFile's paths.
-struct Paths {
+struct Paths<'f> {
+    file: &'f FlowFile,
     root: Option<RecordPath>,
     keys: Vec<RecordPath>,
     result: Option<RecordPath>,
@@ -127,7 +128,7 @@ impl LookupRecord {
     async fn enrich(&self, file: &FlowFile, cx: &Context) -> Result<[Option<Written>; 2]> {
         let optional = |path: &Option<Expr<RecordPath>>| path.as_ref().map(|path| path.eval(file)).transpose();
         let keys = self.keys.iter().map(|key| key.1.eval(file)).collect::<Result<_>>()?;
-        let paths = Paths { root: optional(&self.root)?, keys, result: optional(&self.result)? };
+        let paths = Paths { file, root: optional(&self.root)?, keys, result: optional(&self.result)? };
         let (mut record, mut editor, mut edits) = (Record::default(), Editor::default(), vec![]);
         let mut outputs = Widening::new(&*self.writer, file, cx);
         self.service.refresh(cx).await?;
@@ -147,7 +148,7 @@ impl LookupRecord {
         }
     }
 
-    async fn look_up(&self, record: &Record, paths: &Paths, edits: &mut Edits, cx: &Context) -> Result<bool> {
+    async fn look_up(&self, record: &Record, paths: &Paths<'_>, edits: &mut Edits, cx: &Context) -> Result<bool> {
         let Some(root) = &paths.root else { return self.look_up_in(record, paths, edits, cx).await };
         let mut is_matched = None;
         for hit in root.select(record)?.into_iter().flat_map(Hit::flatten) {
@@ -158,7 +159,7 @@ impl LookupRecord {
         Ok(is_matched.unwrap_or(false))
     }
 
-    async fn look_up_in(&self, record: &Record, paths: &Paths, edits: &mut Edits, cx: &Context) -> Result<bool> {
+    async fn look_up_in(&self, record: &Record, paths: &Paths<'_>, edits: &mut Edits, cx: &Context) -> Result<bool> {
         let (mut keys, mut is_matched) = (vec![], true);
         for path in &paths.keys {
             let mut hits = path.select(record)?;
@@ -171,7 +172,7 @@ impl LookupRecord {
             }
             is_matched &= is_absent || !hits.is_empty();
             for hit in hits {
-                let found = self.service.find(std::slice::from_ref(&hit.value()), cx).await?;
+                let found = self.service.find(std::slice::from_ref(&hit.value()), paths.file, cx).await?;
                 is_matched &= found.is_some();
                 edits.extend(hit.trail.zip(found));
             }
@@ -179,7 +180,9 @@ impl LookupRecord {
         if self.strategy == Strategy::Replace || !is_matched {
             return Ok(is_matched);
         }
-        let Some(found) = self.service.find(&keys[..self.service.keys().len()], cx).await? else { return Ok(false) };
+        let Some(found) = self.service.find(&keys[..self.service.keys().len()], paths.file, cx).await? else {
+            return Ok(false);
+        };
         for hit in paths.result.as_ref().map(|path| path.select(record)).transpose()?.into_iter().flatten() {
             match (&found, hit.record(), hit.trail) {
                 (Value::Record(_), Some(_), Some(trail)) if self.contents == Contents::Fields => {
