@@ -1,5 +1,7 @@
 //! What every SSL context service provides.
 
+use crate::Pem;
+use crate::store::Material;
 use crate::trust::Trust;
 use penstock_api::{Choice, Fault};
 use rustls::crypto::{CryptoProvider, ring};
@@ -7,12 +9,15 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, ServerConfig, SupportedProtocolVersion};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 /// A key with its certificates, and whom to trust. The default has no key, and trusts the system's authorities.
 #[derive(Clone, Default)]
 pub struct SslContext {
     identity: Option<Arc<CertifiedKey>>,
+    /// That of the identity, which rustls does not give back.
+    key: Option<Arc<PrivateKeyDer<'static>>>,
     trust: Option<Trust>,
     protocol: Protocol,
 }
@@ -55,6 +60,25 @@ pub(crate) type Identity = (PrivateKeyDer<'static>, Vec<CertificateDer<'static>>
 pub(crate) static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(ring::default_provider()));
 
 impl SslContext {
+    /// From files as MiNiFi C++ names them. With no `key`, the certificate's file has it.
+    pub fn from_files(
+        certificate: Option<&Path>,
+        key: Option<&Path>,
+        passphrase: Option<&str>,
+        authorities: Option<&Path>,
+    ) -> Result<SslContext, Fault> {
+        let identity = match (certificate, key) {
+            (Some(both), None) => Some(Material::file(both)?.identity(passphrase, None)?),
+            (Some(chain), Some(key)) => {
+                Some((Material::file(key)?.key(passphrase)?, Material::file(chain)?.certificates(passphrase)?))
+            }
+            (None, Some(_)) => return Err(Fault::invalid("a private key needs its certificate")),
+            (None, None) => None,
+        };
+        let trusted = authorities.map(|path| Material::file(path)?.certificates(None)).transpose()?;
+        SslContext::new(identity, trusted, Protocol::Latest)
+    }
+
     /// It shows the key to servers that ask, if there is one.
     pub fn client_config(&self) -> ClientConfig {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
@@ -81,6 +105,19 @@ impl SslContext {
         Ok(builder.with_cert_resolver(Arc::new(SingleCertAndKey::from(identity))))
     }
 
+    /// For a library that has a TLS of its own.
+    pub fn pem(&self) -> Pem {
+        let identity = self.key.as_deref().zip(self.identity.as_deref());
+        Pem {
+            identity: identity.map(|(key, certified)| (Pem::key(key), Pem::certificates(&certified.cert))),
+            authorities: match &self.trust {
+                Some(Trust::Only(_, listed)) => Some(Pem::certificates(listed)),
+                _ => None,
+            },
+            refuses_tls12: self.protocol == Protocol::Tls13,
+        }
+    }
+
     /// Whether it names the certificates to trust, and does not leave that to the system.
     pub fn has_truststore(&self) -> bool {
         self.trust.is_some()
@@ -94,6 +131,7 @@ impl SslContext {
         if protocol == Protocol::Obsolete {
             return Err(Fault::unsupported("versions before TLS 1.2 are not supported; set `TLS Protocol` to `TLS`"));
         }
+        let key = identity.as_ref().map(|(key, _)| Arc::new(key.clone_key()));
         let identity = identity.map(|(key, chain)| CertifiedKey::from_der(chain, key, &PROVIDER)).transpose();
         let identity = identity.map_err(|error| match error {
             rustls::Error::InconsistentKeys(_) => Fault::environment("the key is not that of the first certificate"),
@@ -102,7 +140,7 @@ impl SslContext {
                  an X.509 v3 certificate"
             )),
         })?;
-        Ok(SslContext { identity: identity.map(Arc::new), trust: trusted.map(Trust::only).transpose()?, protocol })
+        Ok(SslContext { identity: identity.map(Arc::new), key, trust: trusted.map(Trust::only).transpose()?, protocol })
     }
 
     fn trust(&self) -> Trust {

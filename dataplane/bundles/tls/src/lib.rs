@@ -7,6 +7,7 @@ mod context;
 mod jks;
 mod minifi_ssl_context_service;
 mod names;
+mod pem;
 mod pem_encoded_ssl_context_provider;
 mod standard_ssl_context_service;
 mod store;
@@ -14,6 +15,7 @@ mod trust;
 
 pub use context::{ClientAuth, SslContext};
 pub use names::{NameStyle, Names};
+pub use pem::Pem;
 pub use rustls;
 
 use penstock_api::{Bundle, Entry};

@@ -1,6 +1,4 @@
 use crate::SslContext;
-use crate::context::Protocol;
-use crate::store::Material;
 use penstock_api::{Component, ControllerService, Fault, Interfaces, Secret};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -45,17 +43,11 @@ impl ControllerService for MinifiSslContextService {
                 .and_then(|name| std::fs::read_to_string(name).ok());
             held.map_or_else(|| secret.expose().clone(), |text| text.trim_end_matches(['\r', '\n']).to_owned())
         });
-        let passphrase = passphrase.as_deref();
-        let identity = match (self.certificate, self.key) {
-            (Some(both), None) => Some(Material::file(&both)?.identity(passphrase, None)?),
-            (Some(chain), Some(key)) => {
-                Some((Material::file(&key)?.key(passphrase)?, Material::file(&chain)?.certificates(passphrase)?))
-            }
-            (None, Some(_)) => return Err(Fault::invalid("`Private Key` needs `Client Certificate`")),
-            (None, None) => None,
-        };
-        let trusted = self.authorities.map(|path| Material::file(&path)?.certificates(None)).transpose()?;
-        interfaces.add(Arc::new(SslContext::new(identity, trusted, Protocol::Latest)?));
+        if self.key.is_some() && self.certificate.is_none() {
+            return Err(Fault::invalid("`Private Key` needs `Client Certificate`"));
+        }
+        let [certificate, key, authorities] = [&self.certificate, &self.key, &self.authorities].map(Option::as_deref);
+        interfaces.add(Arc::new(SslContext::from_files(certificate, key, passphrase.as_deref(), authorities)?));
         Ok(())
     }
 }
