@@ -14,6 +14,8 @@ pub fn queue_limits() -> QueueLimits {
 /// A type, a property in each of its spellings, and the agent's default.
 const DEFAULTS: &[(&str, &str, &str)] = &[
     ("CompressContent", "Encapsulate in TAR", "true"),
+    ("ConsumeKafka", "Kafka Brokers", "localhost:9092"),
+    ("ConsumeMQTT", "Last Will Message", ""),
     ("GenerateFlowFile", "File Size", "1 kB"),
     ("GenerateFlowFile", "Data Format", "Binary"),
     ("GenerateFlowFile", "Unique FlowFiles", "true"),
@@ -27,6 +29,11 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("MergeContent", "Delimiter Strategy", "Filename"),
     ("MergeContent", "Maximum number of Bins|Maximum Number of Bins", "100"),
     ("MergeContent", "Maximum Number of Entries", "4294967295"),
+    ("PublishKafka", "Delivery Guarantee", "1"),
+    ("PublishKafka", "Fail empty flow files", "true"),
+    ("PublishKafka", "Kafka Key", "${uuid}"),
+    ("PublishKafka", "Transactions Enabled", "false"),
+    ("PublishMQTT", "Last Will Message", ""),
     ("PutFile", "Directory", "."),
     ("PutTCP", "Timeout", "15 seconds"),
     ("TailFile", "Input Delimiter", r"\n"),
@@ -65,6 +72,7 @@ const PROPERTIES: &[(&str, &str, Rule)] = &[
 
 /// A type, one of the agent's relationships, and those of NiFi's that it stands for.
 const RELATIONSHIPS: &[(&str, &str, &[&str])] = &[
+    ("ConsumeMQTT", "success", &["Message"]),
     ("ExtractText", "success", &["matched", "unmatched"]),
     ("InvokeHTTP", "success", &["Original"]),
     ("InvokeHTTP", "response", &["Response"]),
