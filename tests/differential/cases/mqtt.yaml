@@ -1,0 +1,3 @@
+ConsumeMQTT: &brokered
+  untested: it needs a broker, and tests/connectors runs it against Mosquitto
+PublishMQTT: *brokered
