@@ -1,23 +1,13 @@
 //! A file's times, permissions and address, as NiFi writes them.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-/// Such as `2024-05-06T07:08:09+0200`, in the machine's zone.
-pub fn time(since_1970_ms: i64) -> String {
-    let time = Timestamp::from_millisecond(since_1970_ms).unwrap_or_default();
-    time.to_zoned(TimeZone::system()).strftime("%Y-%m-%dT%H:%M:%S%z").to_string()
-}
-
-/// By the clock that stamps files.
-pub fn now_ms() -> i64 {
-    Timestamp::now().as_millisecond()
-}
+pub use penstock_listing::format::{now_ms, permissions, time};
 
 pub fn modified_ms(metadata: &Metadata) -> i64 {
     metadata.mtime().saturating_mul(1000).saturating_add(metadata.mtime_nsec() / 1_000_000)
@@ -28,11 +18,6 @@ pub fn times_ms(metadata: &Metadata) -> [i64; 3] {
     let created = metadata.created().ok().and_then(|time| Timestamp::try_from(time).ok());
     let modified_ms = modified_ms(metadata);
     [created.map_or(modified_ms, |time| time.as_millisecond()), modified_ms, metadata.atime().saturating_mul(1000)]
-}
-
-/// Such as `rw-r--r--`.
-pub fn permissions(mode: u32) -> String {
-    "rwxrwxrwx".chars().zip((0..9).rev()).map(|(letter, bit)| if mode >> bit & 1 == 1 { letter } else { '-' }).collect()
 }
 
 /// The transit URI of an absolute path.

@@ -3,6 +3,7 @@ use crate::listing::Filter;
 use crate::{details, transfer};
 use penstock_api::fs::{Access, File};
 use penstock_api::{Attribute, Component, Context, DataSize, Driver, Origin, Pattern, Relationship, Result, Session};
+use penstock_listing::Tracking;
 use std::collections::{HashSet, VecDeque};
 use std::fs::Metadata;
 use std::io::ErrorKind;
@@ -113,8 +114,8 @@ impl Driver for GetFile {
             name: self.name_filter.clone(),
             directory: self.path_filter.clone().filter(|_| self.recurses),
             skips_hidden: self.skips_hidden,
-            age_ms: Filter::ages_ms(self.min_age, self.max_age),
-            bytes: Filter::sizes(self.min_size, self.max_size.filter(|size| size.0 > 0)),
+            age_ms: Tracking::ages_ms(self.min_age, self.max_age),
+            bytes: Tracking::sizes(self.min_size, self.max_size.filter(|size| size.0 > 0)),
         };
         while cx.scheduled().await {
             let Some(permit) = cx.unless_stopped(cx.permit()).await else { break };

@@ -1,7 +1,7 @@
 //! Finding the regular files under a directory. It blocks, so it runs off the shard.
 
 use crate::details;
-use penstock_api::{DataSize, Pattern};
+use penstock_api::Pattern;
 use rustix::fs::Access;
 use std::collections::HashSet;
 use std::fmt;
@@ -10,7 +10,6 @@ use std::io;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 /// Which files count.
 #[derive(Clone)]
@@ -25,17 +24,6 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A maximum of zero is none, as in MiNiFi C++.
-    pub fn ages_ms(min: Duration, max: Option<Duration>) -> RangeInclusive<i64> {
-        let max_ms = max.filter(|max| !max.is_zero()).map_or(i64::MAX, |max| max.as_millis() as i64);
-        // A file system's clock may be ahead of this one.
-        (if min.is_zero() { i64::MIN } else { min.as_millis() as i64 })..=max_ms
-    }
-
-    pub fn sizes(min: DataSize, max: Option<DataSize>) -> RangeInclusive<u64> {
-        min.0..=max.map_or(u64::MAX, |max| max.0)
-    }
-
     pub fn admits(&self, metadata: &Metadata) -> bool {
         let age_ms = details::now_ms().saturating_sub(details::modified_ms(metadata));
         metadata.is_file() && self.bytes.contains(&metadata.len()) && self.age_ms.contains(&age_ms)

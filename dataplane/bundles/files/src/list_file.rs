@@ -1,12 +1,12 @@
-mod ledger;
-
 use crate::accounts::{Accounts, Kind};
 use crate::details;
 use crate::listing::Filter;
-use ledger::{Found, Ledger};
 use penstock_api::{
-    Attribute, Choice, Component, Content, Context, DataSize, Driver, FlowFile, Pattern, Relationship, Result,
+    Attribute, Component, Content, Context, DataSize, Driver, FlowFile, Pattern, Relationship, Result, Session,
 };
+use penstock_listing::{Found, Initial, Place, Precision, Sieve, Strategy, Tracking, Version};
+use std::fs::Metadata;
+use std::ops::ControlFlow;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -128,44 +128,14 @@ pub struct ListFile {
     accounts: Accounts,
 }
 
-#[derive(Choice, Clone, Copy, PartialEq)]
-enum Strategy {
-    /// Lists files that are no older than the newest one listed before. An old file that is moved in is missed.
-    #[choice("timestamps", "Tracking Timestamps")]
-    Timestamps,
-    /// Remembers each file that was modified within the window, and lists it again if its time or size changes.
-    #[choice("entities", "Tracking Entities")]
-    Entities,
-    /// Lists all files on every run.
-    #[choice("none", "No Tracking")]
-    None,
+/// The component, with what it works out once for all its runs.
+struct Directory<'c> {
+    component: &'c ListFile,
+    root: PathBuf,
+    filter: Filter,
 }
 
-#[derive(Choice, Clone, Copy)]
-enum Precision {
-    /// Judged by the newest file's time.
-    #[choice("auto-detect", "Auto Detect")]
-    Detect,
-    /// A tenth of a second.
-    #[choice("millis", "Milliseconds")]
-    Milliseconds,
-    /// A second.
-    #[choice("seconds")]
-    Seconds,
-    /// A minute.
-    #[choice("minutes")]
-    Minutes,
-}
-
-#[derive(Choice, Clone, Copy, PartialEq)]
-enum Initial {
-    /// Every file.
-    #[choice("all", "All Available")]
-    All,
-    /// Those within the window.
-    #[choice("window", "Tracking Time Window")]
-    Window,
-}
+type File = (PathBuf, Metadata);
 
 impl Driver for ListFile {
     async fn run(&self, cx: &Context) -> Result<()> {
@@ -175,100 +145,60 @@ impl Driver for ListFile {
             name: self.name_filter.clone(),
             directory: self.path_filter.clone().filter(|_| self.recurses),
             skips_hidden: self.skips_hidden,
-            age_ms: Filter::ages_ms(self.min_age, self.max_age),
-            bytes: Filter::sizes(self.min_size, self.max_size),
+            age_ms: Tracking::ages_ms(self.min_age, self.max_age),
+            bytes: Tracking::sizes(self.min_size, self.max_size),
         };
-        let mut ledger = Ledger::open(&format!("{} {root:?} {filter}", self.strategy), cx).await?;
-        while cx.scheduled().await {
-            let (began_ms, mut after) = (details::now_ms(), None);
-            let floor_ms = match ledger.floor_ms() {
-                None if self.strategy == Strategy::Entities && self.initial == Initial::Window => {
-                    self.window_start_ms(began_ms)
-                }
-                floor_ms => floor_ms.unwrap_or(i64::MIN),
-            };
-            loop {
-                let (root_there, filter, start) = (root.clone(), filter.clone(), after.clone());
-                let look = move || (ledger.find_new(&root_there, &filter, floor_ms, start), ledger);
-                let found;
-                (found, ledger) = cx.blocking(look).await;
-                let (found, is_all) = found?;
-                if after.is_none() && details::now_ms() - began_ms >= self.slow_listing.as_millis() as i64 {
-                    cx.warn(format_args!("listing {} took {} ms", root.display(), details::now_ms() - began_ms));
-                }
-                after = found.last().map(Found::order).or(after);
-                self.emit(found, is_all, began_ms, &mut ledger, &root, cx).await?;
-                if is_all {
-                    break;
-                }
-            }
-            if after.is_none() {
-                cx.back_off();
-            }
+        let subject = format!("{root:?} {filter}");
+        let tracking = Tracking { strategy: self.strategy, window: self.window, initial: self.initial, subject };
+        penstock_listing::follow(&Directory { component: self, root, filter }, &tracking, cx).await
+    }
+}
+
+impl Place for Directory<'_> {
+    type Item = File;
+
+    async fn scan(&self, mut sieve: Sieve<File>, cx: &Context) -> Result<Sieve<File>> {
+        let (root, filter, began_ms) = (self.root.clone(), self.filter.clone(), details::now_ms());
+        let look = move || {
+            let listed = filter.list(&root, |path, metadata| {
+                let version =
+                    Version { modified_ms: details::modified_ms(&metadata), bytes: metadata.len(), tag: None };
+                let id = path.to_string_lossy().into_owned();
+                sieve.offer(&id, version, (path, metadata));
+                ControlFlow::Continue(())
+            });
+            sieve.keep_oldest();
+            listed.map(|()| sieve)
+        };
+        let (sieve, took_ms) = (cx.blocking(look).await?, details::now_ms() - began_ms);
+        if sieve.is_first() && took_ms >= self.component.slow_listing.as_millis() as i64 {
+            cx.warn(format_args!("listing {} took {took_ms} ms", self.root.display()));
         }
-        Ok(())
+        Ok(sieve)
+    }
+
+    async fn emit(&self, found: &[Found<File>], session: &mut Session, cx: &Context) -> Result<usize> {
+        let mut count = 0;
+        while let Some(next) = found.get(count).filter(|_| !session.is_full()) {
+            let mut file = session.create(Content::default());
+            self.component.describe(&mut file, &next.item, &self.root, cx).await;
+            session.route(file, self.component.success);
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    fn settled_ms(&self, began_ms: i64, newest_ms: i64) -> i64 {
+        began_ms - self.component.precision.lag_ms(newest_ms)
     }
 }
 
 impl ListFile {
-    /// Each commit raises the floor only as far as leaves the remaining files above it.
-    async fn emit(
-        &self,
-        found: Vec<Found>,
-        is_all: bool,
-        began_ms: i64,
-        ledger: &mut Ledger,
-        root: &Path,
-        cx: &Context,
-    ) -> Result<()> {
-        let window_start_ms = self.window_start_ms(began_ms);
-        let mut found = found.into_iter().peekable();
-        loop {
-            let (mut session, mut newest_ms) = (cx.begin().await?, None);
-            while let Some(next) = found.next_if(|_| !session.is_full()) {
-                let mut file = session.create(Content::default());
-                self.describe(&mut file, &next, root, cx).await;
-                session.route(file, self.success);
-                newest_ms = Some(next.modified_ms);
-                if self.strategy != Strategy::None {
-                    ledger.note(next, &mut session, cx)?;
-                }
-            }
-            let is_done = is_all && found.peek().is_none();
-            let new_floor_ms = match self.strategy {
-                Strategy::Timestamps => newest_ms.map(|newest_ms| newest_ms.min(began_ms - self.lag_ms(newest_ms))),
-                Strategy::Entities if is_done => Some(window_start_ms),
-                Strategy::Entities => newest_ms.map(|newest_ms| newest_ms.min(window_start_ms)),
-                Strategy::None => None,
-            };
-            new_floor_ms.map_or(Ok(()), |floor_ms| ledger.raise_floor(floor_ms, &mut session, cx))?;
-            session.commit().await?;
-            cx.breathe().await;
-            if found.peek().is_none() {
-                return Ok(());
-            }
-        }
-    }
-
-    fn window_start_ms(&self, now_ms: i64) -> i64 {
-        now_ms.saturating_sub(self.window.as_millis() as i64)
-    }
-
-    fn lag_ms(&self, newest_ms: i64) -> i64 {
-        match self.precision {
-            Precision::Minutes => 60_000,
-            Precision::Detect if newest_ms % 60_000 == 0 => 60_000,
-            Precision::Seconds => 1000,
-            Precision::Detect if newest_ms % 1000 == 0 => 1000,
-            Precision::Milliseconds | Precision::Detect => 100,
-        }
-    }
-
-    async fn describe(&self, file: &mut FlowFile, found: &Found, root: &Path, cx: &Context) {
-        let (metadata, directory) = (&found.metadata, found.path.parent().unwrap_or(root));
+    async fn describe(&self, file: &mut FlowFile, (path, metadata): &File, root: &Path, cx: &Context) {
+        let directory = path.parent().unwrap_or(root);
         let below = directory.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
         let [created_ms, modified_ms, accessed_ms] = details::times_ms(metadata);
-        file.set(self.filename, found.path.file_name().unwrap_or_default().to_string_lossy())
+        file.set(self.filename, path.file_name().unwrap_or_default().to_string_lossy())
             .set(self.path, format!("{}/", below.unwrap_or(Path::new(".")).display()))
             .set(self.absolute_path, format!("{}/", directory.display()))
             .set_number(self.size, metadata.len())
