@@ -79,6 +79,11 @@ impl SslContext {
         SslContext::new(identity, trusted, Protocol::Latest)
     }
 
+    /// The same, but it trusts what a store has, which may need a password.
+    pub fn trusting(self, store: &Path, password: Option<&str>) -> Result<SslContext, Fault> {
+        Ok(SslContext { trust: Some(Trust::only(Material::file(store)?.certificates(password)?)?), ..self })
+    }
+
     /// It shows the key to servers that ask, if there is one.
     pub fn client_config(&self) -> ClientConfig {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
