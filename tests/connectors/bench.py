@@ -80,6 +80,12 @@ class Bench:
         self.penstock.node.process.terminate()
         same(self.penstock.node.process.wait(60), 0)
 
+    def events(self, component: str) -> set[tuple[str, str]]:
+        """What a stopped node's component sent and received, with the transit URIs."""
+        command = [self.penstock.program, "inspect", "events", "--data", str(self.penstock.home / "data")]
+        events = map(json.loads, subprocess.run(command, capture_output=True, check=True).stdout.splitlines())
+        return {(it["type"], it["detail"]) for it in events if it["component"] == component and it["type"] in ("SEND", "RECEIVE")}
+
     def problems(self) -> dict[str, tuple[str, str]]:
         """The kind and the message of each component's last problem."""
         self.penstock.flow.write_text(json.dumps({"name": "test", **self.flow()}))

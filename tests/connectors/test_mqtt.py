@@ -56,6 +56,8 @@ def test_every_version_and_level_goes_both_ways(bench, broker):
         bench.wait(f"to-{name}", 2)
     for version, mosquittos_number in {0: 2, 3: 1, 4: 2, 5: 5}.items():
         assert f" as v{version}q1 (p{mosquittos_number}, c1, k60)" in broker.log.read_text()
+    bench.stop()
+    assert (bench.events("v5q1"), bench.events("to-v5q1")) == ({("RECEIVE", f"{broker.uri}/v5q1/a//b")}, {("SEND", broker.uri)})
 
 
 def test_what_the_consumers_properties_do(bench, broker):
@@ -360,6 +362,7 @@ def test_settings_that_are_refused(bench, broker):
         "sockets": ({"Broker URI": "ws://localhost:1"}, "unsupported", "WebSockets"),
         "login": ({"Broker URI": "tcp://me:my-secret@localhost:1"}, "invalid", "a host and a port"),
         "mixed": ({"Broker URI": "tcp://localhost:1,ssl://localhost:2"}, "invalid", "one scheme"),
+        "clear": ({"Broker URI": "tcp://localhost:1", "Security Protocol": "ssl"}, "invalid", "ask for TLS"),
         "filter": ({"Topic Filter": "a/#/b"}, "invalid", "whole of the last"),
         "group": ({"Group ID": "a/b"}, "invalid", "Group ID"),
         "both": ({**RECORDS, "Message Demarcator": ","}, "invalid", "not both"),

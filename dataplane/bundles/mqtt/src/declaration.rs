@@ -12,7 +12,11 @@ macro_rules! client {
             #[property("Broker URI", expression = Environment)]
             brokers: penstock_api::List,
             /// The version to speak.
-            #[property("MQTT Specification Version", was = ["MQTT Specification Version", "MQTT Version"], default = "0")]
+            #[property(
+                "MQTT Specification Version",
+                was = ["MQTT Specification Version", "MQTT Version"],
+                default = "0"
+            )]
             $version: $crate::wire::Version,
             /// The name that the broker knows it by. Without one, it has a name that lasts as long as the node's data.
             #[property("Client ID", expression = Environment)]
@@ -48,7 +52,12 @@ macro_rules! client {
             #[property("Last Will Retain", default = "false", when = will.is_some())]
             is_will_retained: bool,
             /// Its quality of service.
-            #[property("Last Will QoS Level", was = ["Last Will QoS Level", "Last Will QoS"], default = "0", when = will.is_some())]
+            #[property(
+                "Last Will QoS Level",
+                was = ["Last Will QoS Level", "Last Will QoS"],
+                default = "0",
+                when = will.is_some()
+            )]
             will_qos: $crate::wire::Qos,
             /// With version 5: its content type.
             #[property("Last Will Content Type", when = $version == $crate::wire::Version::V5)]
@@ -56,10 +65,10 @@ macro_rules! client {
             /// As in MiNiFi C++: `ssl` turns TLS on for a `Broker URI` with no scheme.
             #[property("Security Protocol")]
             security: Option<$crate::declaration::Security>,
-            /// In place of an SSL context service: a file with the certificates to trust.
+            /// For TLS with no SSL context service: a file with the certificates to trust.
             #[property("Security CA")]
             authorities: Option<std::path::PathBuf>,
-            /// In place of one: a file with the client's certificate.
+            /// Likewise: a file with the client's certificate.
             #[property("Security Cert")]
             certificate: Option<std::path::PathBuf>,
             /// A file with that certificate's key.
@@ -86,28 +95,34 @@ macro_rules! client {
                 if self.reader.is_some() && self.demarcator.is_some() {
                     return Err(Fault::invalid("set `Message Demarcator` or `Record Reader`, and not both"));
                 }
-                let addresses = self.addresses(self.security == Some(Security::Ssl))?;
+                let addresses = self.addresses(self.ssl.is_some() || self.security == Some(Security::Ssl))?;
                 let tls = addresses[0].is_secure.then(|| self.tls()).transpose()?;
                 let text = |name: &str, text: &Option<String>| {
                     let text = text.clone().filter(|text| !text.is_empty());
                     let checked = text.as_deref().map_or(Ok(()), $crate::topic::check_text);
                     checked.map(|()| text).map_err(|cause| Fault::invalid(cause).context(format_args!("`{name}`")))
                 };
-                let login = match (text("Username", &self.user)?, self.password.as_ref().map(|it| it.expose().clone())) {
-                    (None, Some(password)) if !password.is_empty() => return Err(Fault::invalid("`Password` needs `Username`")),
+                let login = match (text("Username", &self.user)?, self.password.as_ref().map(|it| it.expose().clone()))
+                {
+                    (None, Some(password)) if !password.is_empty() => {
+                        return Err(Fault::invalid("`Password` needs `Username`"));
+                    }
                     (user, password) => user.map(|user| (user, password.unwrap_or_default())),
                 };
-                let will = match (self.will.as_deref().unwrap_or_default(), self.will_topic.as_deref().unwrap_or_default()) {
-                    ("", "") => None,
-                    (payload, topic) => Some($crate::wire::Message {
-                        topic: $crate::topic::Topic::from_text(topic).map_err(|it| Fault::invalid(it).context("`Last Will Topic`"))?.0,
-                        payload: payload.to_owned().into(),
-                        qos: self.will_qos,
-                        is_retained: self.is_will_retained,
-                        content_type: text("Last Will Content Type", &self.will_type)?,
-                        ..Default::default()
-                    }),
-                };
+                let will =
+                    match (self.will.as_deref().unwrap_or_default(), self.will_topic.as_deref().unwrap_or_default()) {
+                        ("", "") => None,
+                        (payload, topic) => Some($crate::wire::Message {
+                            topic: $crate::topic::Topic::from_text(topic)
+                                .map_err(|it| Fault::invalid(it).context("`Last Will Topic`"))?
+                                .0,
+                            payload: payload.to_owned().into(),
+                            qos: self.will_qos,
+                            is_retained: self.is_will_retained,
+                            content_type: text("Last Will Content Type", &self.will_type)?,
+                            ..Default::default()
+                        }),
+                    };
                 if self.will.iter().chain(login.iter().map(|it| &it.1)).any(|text| text.len() > u16::MAX.into()) {
                     return Err(Fault::invalid("`Password` and `Last Will Message` are limited to 65,535 bytes"));
                 }
@@ -120,18 +135,26 @@ macro_rules! client {
                     login,
                     will,
                 };
-                let timeout = std::time::Duration::from_secs(if self.timeout.0 == 0 { 86_400 } else { self.timeout.0.into() });
+                let timeout =
+                    std::time::Duration::from_secs(if self.timeout.0 == 0 { 86_400 } else { self.timeout.0.into() });
                 self.dialing = Some($crate::link::Dialing { addresses, tls, version: self.$version, timeout, hello });
                 Ok(())
             }
 
             fn addresses(&self, wants_tls: bool) -> Result<Vec<$crate::address::Address>, penstock_api::Fault> {
                 let parse = |text: &String| $crate::address::Address::parse(text, wants_tls);
-                let all: Vec<_> = self.brokers.iter().map(parse).collect::<Result<_, _>>().map_err(|it| it.context("`Broker URI`"))?;
+                let all: Vec<_> = self
+                    .brokers
+                    .iter()
+                    .map(parse)
+                    .collect::<Result<_, _>>()
+                    .map_err(|it| it.context("`Broker URI`"))?;
                 let fault = match all.first() {
                     None => "it names no broker",
-                    Some(first) if all.iter().any(|other| other.is_secure != first.is_secure) => "all must have one scheme",
-                    Some(first) if wants_tls && !first.is_secure => "`Security Protocol` asks for `ssl://`",
+                    Some(first) if all.iter().any(|other| other.is_secure != first.is_secure) => {
+                        "all must have one scheme"
+                    }
+                    Some(first) if wants_tls && !first.is_secure => "other properties ask for TLS, so use `ssl://`",
                     Some(_) => return Ok(all),
                 };
                 Err(penstock_api::Fault::invalid(fault).context("`Broker URI`"))
@@ -141,7 +164,8 @@ macro_rules! client {
                 if let Some(service) = &self.ssl {
                     return Ok(service.client_config().into());
                 }
-                let [certificate, key, trusted] = [&self.certificate, &self.key, &self.authorities].map(Option::as_deref);
+                let [certificate, key, trusted] =
+                    [&self.certificate, &self.key, &self.authorities].map(Option::as_deref);
                 let passphrase = self.passphrase.as_ref().map(|secret| secret.expose().as_str());
                 Ok(penstock_tls::SslContext::from_files(certificate, key, passphrase, trusted)?.client_config().into())
             }
