@@ -2,7 +2,7 @@
 
 use penstock_api::Context;
 
-/// 23 letters and digits, which every MQTT broker must take. It lasts as long as the node's data and the component's id.
+/// 23 letters and digits, which every MQTT broker must take. It comes of the node's data and the component's id.
 pub fn client_name(cx: &Context) -> String {
     // FNV-1a, since the standard library's hash may change between releases.
     let bytes = cx.node_id().to_le_bytes().into_iter().chain(cx.id().bytes());

@@ -62,9 +62,14 @@ impl Recoding<'_> {
     }
 
     /// The first record of something small, such as a key.
-    pub async fn first(reader: &dyn RecordReader, bytes: &[u8], cx: &Context) -> Result<Option<Record>> {
+    pub async fn first(
+        reader: &dyn RecordReader,
+        bytes: &[u8],
+        attributes: &dyn Scope,
+        cx: &Context,
+    ) -> Result<Option<Record>> {
         let (mut records, mut record) =
-            (reader.open(&Content::inline(bytes), &(), Typing::Coerced, cx).await?, Record::default());
+            (reader.open(&Content::inline(bytes), attributes, Typing::Coerced, cx).await?, Record::default());
         Ok(records.next(&mut record).await?.then_some(record))
     }
 
