@@ -61,6 +61,8 @@ impl<T> Sieve<T> {
     /// A scan that has a thread to itself calls this last, which spares the shard the sorting.
     pub fn keep_oldest(&mut self) {
         self.found.sort_by(|a, b| (a.version.modified_ms, &a.id).cmp(&(b.version.modified_ms, &b.id)));
+        // Some servers repeat an entry where one page meets the next.
+        self.found.dedup_by(|a, b| a.id == b.id && a.version == b.version);
         self.is_all &= self.found.len() <= MAX_FOUND;
         self.found.truncate(MAX_FOUND);
     }
