@@ -1,5 +1,13 @@
-//! PutEmail.
+//! PutEmail. A FlowFile goes on only once the server has taken its message for every recipient.
 
-use penstock_api::Bundle;
+mod message;
+mod put_email;
+mod smtp;
 
-pub static BUNDLE: Bundle = Bundle { name: "email", replaces: &[], components: &[] };
+use penstock_api::{Bundle, Entry};
+
+pub static BUNDLE: Bundle = Bundle {
+    name: "email",
+    replaces: &["org.apache.nifi:nifi-standard-nar"],
+    components: &[Entry::processor::<put_email::PutEmail>()],
+};

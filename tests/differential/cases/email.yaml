@@ -1,0 +1,2 @@
+PutEmail:
+  untested: it needs a server, so tests/connectors runs it against aiosmtpd
