@@ -13,7 +13,7 @@ const ALTERNATIVES: &[(&str, &str)] = &[
     ("ListenTCPRecord", "ListenTCP"),
     ("ListenUDPRecord", "ListenUDP"),
     ("ModifyCompression", "CompressContent"),
-    ("PostSlack|PushGrafanaLokiREST|PutSlack|PutSplunkHTTP", "InvokeHTTP"),
+    ("PostSlack|PutSlack", "InvokeHTTP"),
     ("PutSplunk", "PutTCP"),
     ("ReplaceTextWithMapping", "ReplaceText"),
     ("ScanAttribute", "RouteOnAttribute"),

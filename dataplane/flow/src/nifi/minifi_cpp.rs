@@ -35,6 +35,7 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("PublishKafka", "Transactions Enabled", "false"),
     ("PublishMQTT", "Last Will Message", ""),
     ("PutFile", "Directory", "."),
+    ("PutSplunkHTTP", "Scheme", "auto"),
     ("PutTCP", "Timeout", "15 seconds"),
     ("TailFile", "Input Delimiter", r"\n"),
     ("TailFile", "Rolling Filename Pattern", "${filename}.*"),
