@@ -32,6 +32,12 @@ pub enum Flush {
     Later,
 }
 
+impl From<std::fs::File> for File {
+    fn from(file: std::fs::File) -> File {
+        File(Rc::new(file))
+    }
+}
+
 impl File {
     pub async fn open(path: &Path, access: Access) -> io::Result<File> {
         let flags = match access {

@@ -4,6 +4,7 @@
 //! is durable before any of it runs, and after every commit that emptied a connection which it removes.
 
 use crate::layout::Layout;
+use crate::stateless::Pins;
 use crate::{Catalog, Engine, Error, Plan, Result};
 use penstock_storage::yield_now;
 use std::collections::HashSet;
@@ -21,11 +22,13 @@ impl Engine {
         let present = self.layout();
         let next = Arc::new(present.followed_by(plan, self.node.shards()));
         let outcome = self.prepare(&present, &next).await;
+        let before = Pins::of(&present.plan);
         let chosen = if outcome.is_ok() { next } else { present };
 
         // Every shard has the queues before any hands a FlowFile of theirs to another.
-        let layout = chosen.clone();
+        let (layout, pins) = (chosen.clone(), Pins::of(&chosen.plan));
         self.ask_all(async move |crew| crew.wire(&layout)).await?;
+        self.ask_all(async move |crew| pins.settle(&before, &crew.shard).await).await?;
         self.set_layout(chosen.clone());
         self.ask_all(async move |crew| {
             if !crew.shard.engine.is_stopping() {

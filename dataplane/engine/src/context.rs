@@ -91,7 +91,10 @@ impl Context {
                 },
                 Err(wake_at) => wake_at,
             };
+            self.0.wants_input.set(true);
+            self.0.shard.chamber.iter().for_each(|chamber| chamber.changed.notify());
             self.wait(wake_at).await;
+            self.0.wants_input.set(false);
         }
         None
     }
@@ -135,7 +138,8 @@ impl Context {
 
     /// Passes some of the input to a shard that has less, if Concurrent Tasks says that order does not matter.
     pub fn share_input(&self) {
-        if self.concurrent_tasks() > 1 && self.0.behaviour.placement == Placement::EveryShard {
+        let may_move = self.0.behaviour.placement == Placement::EveryShard && self.0.shard.chamber.is_none();
+        if self.concurrent_tasks() > 1 && may_move {
             let uptime_ms = self.0.shard.uptime_ms(self.now());
             self.0.inputs.iter().for_each(|queue| self.0.shard.share(queue, uptime_ms));
         }
@@ -335,7 +339,7 @@ impl Context {
 
     /// The shard that owns a key.
     pub fn home_of(&self, key: &str) -> usize {
-        self.0.shard.engine.owner_of(Engine::slot_of(key))
+        self.0.shard.home_of(Engine::slot_of(key))
     }
 
     /// Sends parked FlowFiles to the shard that owns a key. There, [`FlowFile::waited`](crate::FlowFile::waited) is `waited`.
@@ -391,9 +395,14 @@ impl Context {
         self.0.routes(relationship)[0].queue.is_some()
     }
 
+    /// Whether a relationship leads to the component itself.
+    pub fn leads_back(&self, relationship: Relationship) -> bool {
+        self.0.loops_back(relationship)
+    }
+
     /// Whether a connection from another component leads here.
     pub fn has_upstream(&self) -> bool {
-        self.0.inputs.iter().any(|queue| !queue.is_loop())
+        self.0.has_upstream()
     }
 
     /// Raises a bulletin. However many there are, about one a second is logged.
@@ -418,7 +427,7 @@ impl Context {
     }
 
     #[inline]
-    pub(crate) fn station(&self) -> &Station {
+    pub(crate) fn station(&self) -> &Rc<Station> {
         &self.0
     }
 }

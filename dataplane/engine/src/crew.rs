@@ -1,6 +1,5 @@
 //! The stations of one shard, and the errands that other threads send to it.
 
-use crate::engine::lock;
 use crate::layout::{Common, Layout};
 use crate::queue::{Post, Queue};
 use crate::shard::Shard;
@@ -61,7 +60,7 @@ impl Crew {
         let post = |common: &Arc<Common>| (common.key, known.get(&common.key).cloned().unwrap_or_default());
         let posts: Vec<(u64, Rc<Post>)> = layout.components.iter().map(post).collect();
         let queues = layout.plan.connections.iter().zip(&layout.gauges).map(|(plan, gauge)| {
-            let ends = [plan.source, plan.destination].map(|end| posts[end].1.clone());
+            let ends = [plan.source, plan.destination].map(|end| posts[layout.plan.runner_of(end)].1.clone());
             match self.shard.queue(crate::storage_key(&plan.id)) {
                 Some(queue) => {
                     queue.rewire(plan, ends, &self.shard.store);
@@ -78,12 +77,15 @@ impl Crew {
     pub fn start(&self, layout: &Layout, is_first: bool) {
         let mut queues = vec![(vec![], vec![]); layout.components.len()];
         for (plan, queue) in layout.plan.connections.iter().zip(self.shard.queues().iter()) {
-            queues[plan.destination].0.push(queue.clone());
-            queues[plan.source].1.push(queue.clone());
+            // Even what was queued inside a group before it was stateless is its input.
+            queues[layout.plan.runner_of(plan.destination)].0.push(queue.clone());
+            if layout.plan.leads_out(plan.source) {
+                queues[layout.plan.runner_of(plan.source)].1.push(queue.clone());
+            }
         }
         let (mut stations, posts) = (self.stations.borrow_mut(), self.posts.borrow());
-        for (common, (inputs, outputs)) in layout.components.iter().zip(queues) {
-            if common.plan.behaviour.is_some() && !stations.contains_key(&common.key) {
+        for ((common, plan), (inputs, outputs)) in layout.components.iter().zip(&layout.plan.components).zip(queues) {
+            if layout.plan.runs(plan) && !stations.contains_key(&common.key) {
                 let station = Station::new(&self.shard, common, posts[&common.key].clone(), inputs, outputs);
                 station.start(is_first);
                 stations.insert(common.key, station);
@@ -111,8 +113,7 @@ impl Crew {
         }
         for station in &leaving {
             self.stations.borrow_mut().remove(&station.key);
-            station.key_of.take();
-            lock(&station.common().status.failure).take();
+            station.retire();
             // Its successor may go by other keys.
             station.inputs.iter().for_each(|queue| queue.lanes.borrow_mut().forget_placements());
         }

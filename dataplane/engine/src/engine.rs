@@ -3,6 +3,7 @@
 use crate::crew::{Crew, Errand};
 use crate::layout::Layout;
 use crate::shard::{Delivery, Shard};
+use crate::stateless::Pins;
 use crate::status::ShardStatus;
 use crate::{Catalog, Plan, Result, storage_key};
 use async_channel::{Receiver, Sender};
@@ -34,8 +35,12 @@ pub struct Engine {
     pub(crate) gates: Mutex<HashMap<String, Arc<async_lock::Mutex<crate::gate::Batch>>>>,
     pub(crate) observer: async_lock::OnceCell<Box<dyn Any + Send + Sync>>,
     orphaned: Mutex<BTreeMap<u64, u64>>,
-    barrier: async_lock::Barrier,
+    pub(crate) barrier: async_lock::Barrier,
+    pub(crate) moving_state: Mutex<Vec<MovingKey>>,
 }
+
+/// The shard that it goes to, its scope, its slot, its name and its value.
+type MovingKey = (usize, u64, u8, String, Vec<u8>);
 
 /// What to do with queued FlowFiles whose connection is no longer in the flow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,6 +64,7 @@ impl Engine {
             quarantined: 0.into(),
             uptime_ms: 0.into(),
             gates: Mutex::default(),
+            moving_state: Mutex::default(),
             observer: async_lock::OnceCell::new(),
             orphaned: Mutex::default(),
             barrier: async_lock::Barrier::new(shards),
@@ -119,6 +125,7 @@ impl Engine {
         }
         self.barrier.wait().await;
         shard.discard_orphans(strays).await?;
+        Pins::of(&layout.plan).settle(&Pins::default(), &shard).await;
 
         shard.start();
         crew.start(&layout, true);

@@ -27,6 +27,8 @@ pub(crate) struct Common {
     /// It outlasts restarts.
     pub status: Arc<ComponentStatus>,
     wiring: Vec<Wire>,
+    /// Those of a stateless group, which restarts with any of them.
+    members: Vec<Arc<Common>>,
 }
 
 /// One end of a connection, as far as its component can tell.
@@ -47,10 +49,17 @@ impl Layout {
             wirings[connection.source].push(Wire::Out(key, connection.relationships.clone()));
             wirings[connection.destination].push(Wire::In(key));
         }
-        let common = |(component, mut wiring): (&ComponentPlan, Vec<Wire>)| {
+        let mut components: Vec<Arc<Common>> = vec![];
+        for (component, mut wiring) in plan.components.iter().zip(wirings) {
             wiring.sort();
-            match known.get(component.id.as_str()) {
-                Some(known) if known.wiring == wiring && known.plan.runs_as(component) => Arc::clone(known),
+            let members = component.stateless.iter().flat_map(|group| &group.members);
+            let members: Vec<_> = members.map(|member| components[*member].clone()).collect();
+            let is_same = |known: &Common| {
+                let has_same_members = known.members.iter().map(Arc::as_ptr).eq(members.iter().map(Arc::as_ptr));
+                known.wiring == wiring && known.plan.runs_as(component) && has_same_members
+            };
+            components.push(match known.get(component.id.as_str()) {
+                Some(known) if is_same(known) => Arc::clone(known),
                 known => Arc::new(Common {
                     plan: component.clone(),
                     key: storage_key(&component.id),
@@ -59,12 +68,13 @@ impl Layout {
                     objects: Mutex::default(),
                     status: known.map_or_else(|| Arc::new(ComponentStatus::new(shards)), |known| known.status.clone()),
                     wiring,
+                    members,
                 }),
-            }
-        };
+            });
+        }
         let gauge = |id: &str| gauges.get(id).map_or_else(|| Arc::new(Gauge::new(shards)), |gauge| Arc::clone(gauge));
         Layout {
-            components: plan.components.iter().zip(wirings).map(common).collect(),
+            components,
             gauges: plan.connections.iter().map(|connection| gauge(&connection.id)).collect(),
             plan: Arc::new(plan),
         }

@@ -24,6 +24,7 @@ pub mod runtime;
 mod schedule;
 mod session;
 mod shard;
+mod stateless;
 mod station;
 pub mod status;
 
@@ -42,5 +43,7 @@ pub use penstock_storage::provenance::Kind as Event;
 pub use plan::{
     Backoff, Behaviour, ComponentPlan, ConnectionPlan, Placement, Plan, Prioritizer, Relationship, Retry, Schedule,
 };
+pub use queue::{Candidate, Priority, Ranking};
 pub use replay::Replay;
 pub use session::{Commit, Durable, Parked, Session, StateScope};
+pub use stateless::Stateless;

@@ -1,6 +1,6 @@
 //! A validated flow, flattened: groups are gone, and ports and funnels are components like any other.
 
-use crate::{Instance, Result};
+use crate::{Instance, Ranking, Result, Stateless};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +32,10 @@ pub struct ComponentPlan {
     pub penalty: Duration,
     pub yield_duration: Duration,
     pub retry: Retry,
+    /// Set if it is a stateless group. See [`Plan::enclose`].
+    pub stateless: Option<Stateless>,
+    /// The place of the stateless group that runs it.
+    pub enclosure: Option<usize>,
 }
 
 /// What a component's type and properties make it do.
@@ -119,6 +123,7 @@ pub enum Prioritizer {
     NewestFirst,
     OldestFirst,
     PriorityAttribute,
+    Custom(&'static Ranking),
 }
 
 impl ComponentPlan {
@@ -136,6 +141,8 @@ impl ComponentPlan {
             penalty: Duration::from_secs(30),
             yield_duration: Duration::from_secs(1),
             retry: Retry::default(),
+            stateless: None,
+            enclosure: None,
         }
     }
 

@@ -6,6 +6,7 @@ use crate::layout::Common;
 use crate::queue::{Post, Queue};
 use crate::session::Work;
 use crate::shard::Shard;
+use crate::stateless::Fault;
 use crate::status::{Bulletin, Tally};
 use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result};
 use futures_lite::FutureExt;
@@ -37,6 +38,8 @@ pub(crate) struct Station {
     pub turn_at: Cell<Option<Duration>>,
     /// It took the one turn of [`Schedule::Once`](crate::Schedule::Once).
     pub has_single_run: Cell<bool>,
+    /// It has looked at all of its input, and waits for more.
+    pub wants_input: Cell<bool>,
     pub key_of: RefCell<Option<KeyOf>>,
     #[expect(clippy::vec_box, reason = "a session holds its work by one pointer, so that it is cheap to move")]
     pub idle_work: RefCell<Vec<Box<Work>>>,
@@ -73,6 +76,7 @@ impl Station {
             next_input: Cell::new(0),
             turn_at: Cell::default(),
             has_single_run: Cell::new(false),
+            wants_input: Cell::new(false),
             key_of: RefCell::default(),
             idle_work: RefCell::default(),
             is_stopping: Cell::new(false),
@@ -87,7 +91,7 @@ impl Station {
 
     /// With `is_awaited`, the node is not ready until it has got going.
     pub fn start(self: &Rc<Self>, is_awaited: bool) {
-        let home = self.shard.engine.owner_of(self.home_slot());
+        let home = self.shard.home_of(self.home_slot());
         if self.behaviour.placement == Placement::OneShard && home != self.shard.index {
             self.spawn(self.clone().forward(home));
         } else {
@@ -125,6 +129,36 @@ impl Station {
     pub fn routes(&self, to: Relationship) -> &[Rc<Route>] {
         let index = if to == Relationship::REMOVE { self.routes.len() - 1 } else { usize::from(to.0) };
         &self.routes[index]
+    }
+
+    pub fn has_upstream(&self) -> bool {
+        self.inputs.iter().any(|queue| !queue.is_loop())
+    }
+
+    /// After a commit, wakes those whom it has given input or room.
+    #[inline]
+    pub fn tell_neighbours(&self) {
+        // A producer that waits for input has no use for the news.
+        self.inputs.iter().filter(|queue| queue.is_holding.take()).for_each(|queue| queue.tell_producer());
+        let is_filled =
+            |queue: &&Rc<Queue>| queue.lanes.borrow().resident_bytes() > 0 || queue.level().swapped.get() > 0;
+        for queue in self.outputs.iter().filter(is_filled) {
+            queue.tell_consumer();
+            self.shard.check_paging(queue);
+        }
+    }
+
+    /// In a stateless group, what would be tried again fails the transaction.
+    pub fn fail_transaction(&self, cause: impl std::fmt::Display) {
+        if let Some(chamber) = self.shard.chamber.as_ref().filter(|_| self.has_upstream()) {
+            chamber.fail(Fault::Other(format!("{}: {cause}", self.plan().name)));
+        }
+    }
+
+    /// Lets go of what it holds, once it will not run again.
+    pub fn retire(&self) {
+        self.key_of.take();
+        lock(&self.common().status.failure).take();
     }
 
     pub fn loops_back(&self, to: Relationship) -> bool {
@@ -200,14 +234,16 @@ impl Station {
         self.tasks.set(self.tasks.get() + 1);
         self.shard.host.spawn(Box::pin(async move {
             {
-                let task = or(task, station.cutting_off.until(|| station.is_cut_off.get()));
+                let task = or(station.cutting_off.until(|| station.is_cut_off.get()), task);
                 let mut task = pin!(AssertUnwindSafe(task).catch_unwind());
                 let counted = poll_fn(|cx| {
                     station.post.polls.update(|count| count + 1);
                     task.as_mut().poll(cx)
                 });
                 if let Err(panic) = counted.await {
-                    station.bulletin(true, format_args!("a task panicked: {}", describe(&*panic)));
+                    let message = format!("a task panicked: {}", describe(&*panic));
+                    station.bulletin(true, &message);
+                    station.fail_transaction(message);
                 }
             }
             station.tasks.set(station.tasks.get() - 1);
@@ -271,11 +307,13 @@ impl Station {
                     got_going();
                     let message = format!("stopped by a panic: {}", describe(&*panic));
                     self.bulletin(true, &message);
+                    self.fail_transaction(&message);
                     *lock(failure) = Some(message);
                     return self.stop();
                 }
             };
             self.bulletin(true, &error);
+            self.fail_transaction(&error);
             if is_starting.get() {
                 *lock(failure) = Some(error.to_string());
             }

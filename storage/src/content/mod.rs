@@ -16,6 +16,7 @@ pub(crate) use shelf::{Purpose, Shelf};
 pub use writer::Writer;
 
 use crate::Result;
+use crate::format::entry::NO_SEGMENT;
 use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
@@ -113,6 +114,11 @@ impl Content {
     /// Whether a read has found that its stored bytes are bad or gone.
     pub fn is_damaged(&self) -> bool {
         self.slices().iter().any(|slice| slice.piece.is_damaged())
+    }
+
+    /// Whether any of its bytes are in no content segment.
+    pub(crate) fn is_in_memory(&self) -> bool {
+        matches!(self.0, Shape::Inline(_)) || self.slices().iter().any(|slice| slice.piece.extent.segment == NO_SEGMENT)
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! One shard's access to content: the segments that it appends to, its open files and its cache.
 
-use super::{Piece, Pin, Releases, Segment};
+use super::{Content, Piece, Pin, Releases, Segment, Slice};
 use crate::disk::{self, Access, BLOCK_BYTES, Buffer, Flush, Handle};
-use crate::format::entry::{Extent, PinRow};
+use crate::format::entry::{Extent, NO_SEGMENT, PinRow};
 use crate::format::header::{self, FileKind};
 use crate::format::name::{Name, content_id};
 use crate::node::{Located, Volume};
@@ -26,6 +26,8 @@ pub(crate) struct Shelf {
     cache: RefCell<VecDeque<Weak<Piece>>>,
     cached_bytes: Cell<usize>,
     writing_bytes: Cell<usize>,
+    /// In pieces that are never stored.
+    held_bytes: Cell<usize>,
 }
 
 /// Swap blocks have segments of their own, since they are worth nothing as archive.
@@ -64,6 +66,7 @@ impl Shelf {
             cache: RefCell::default(),
             cached_bytes: Cell::new(0),
             writing_bytes: Cell::new(0),
+            held_bytes: Cell::new(0),
         })
     }
 
@@ -74,8 +77,30 @@ impl Shelf {
         Piece::new(self.clone(), extent, self.pin(row), None)
     }
 
+    /// Content of that size whose bytes are nowhere, as provenance records what was only in memory.
+    pub fn veil(self: &Rc<Self>, size: u64) -> Content {
+        const MOST: u64 = 1 << 30;
+        let lengths = (0..size).step_by(MOST as usize).map(|start| (size - start).min(MOST) as u32);
+        let piece = |length| self.piece(Extent { segment: NO_SEGMENT, offset: 0, length, checksum: 0 });
+        Content::from_slices(lengths.map(piece).map(Slice::whole).collect())
+    }
+
+    pub(super) fn can_hold(&self, bytes: &Buffer) -> bool {
+        self.held_bytes.get() + bytes.capacity() <= self.node.limits().cache_bytes
+    }
+
+    /// A piece that lives in memory alone.
+    pub(super) fn hold(self: &Rc<Self>, bytes: Buffer) -> Rc<Piece> {
+        let piece = self.piece(Extent { segment: NO_SEGMENT, offset: 0, length: bytes.len() as u32, checksum: 0 });
+        self.held_bytes.update(|held| held + bytes.capacity());
+        piece.bytes.replace(Some(Rc::new(bytes)));
+        self.evict(&mut self.cache.borrow_mut());
+        piece
+    }
+
     pub fn pin(&self, row: PinRow) -> Pin {
-        let segment = self.node.files().content.get(&row.segment).cloned();
+        let segment =
+            (row.segment != NO_SEGMENT).then(|| self.node.files().content.get(&row.segment).cloned()).flatten();
         Pin::new(segment.unwrap_or_else(Segment::missing), row, self.releases.clone())
     }
 
@@ -101,9 +126,7 @@ impl Shelf {
         let bytes = piece.bytes.borrow().as_ref().map_or(0, |bytes| bytes.capacity());
         self.cached_bytes.set(self.cached_bytes.get() + bytes - piece.cached_bytes.replace(bytes));
         let mut cache = self.cache.borrow_mut();
-        while let Some(oldest) = cache.pop_front_if(|_| self.cached_bytes.get() > self.node.limits().cache_bytes) {
-            oldest.upgrade().inspect(|oldest| self.forget(oldest));
-        }
+        self.evict(&mut cache);
         if cache.len() == cache.capacity() {
             cache.retain(|piece| piece.strong_count() > 0);
             let living = cache.len();
@@ -112,9 +135,19 @@ impl Shelf {
         cache.push_back(Rc::downgrade(piece));
     }
 
+    /// The cache keeps half of its room, whatever is held.
+    fn evict(&self, cache: &mut VecDeque<Weak<Piece>>) {
+        let room = self.node.limits().cache_bytes - self.held_bytes.get() / 2;
+        while let Some(oldest) = cache.pop_front_if(|_| self.cached_bytes.get() > room) {
+            oldest.upgrade().inspect(|oldest| self.forget(oldest));
+        }
+    }
+
     pub(super) fn forget(&self, piece: &Piece) {
         self.cached_bytes.set(self.cached_bytes.get() - piece.cached_bytes.take());
-        piece.bytes.take();
+        if let Some(bytes) = piece.bytes.take().filter(|_| piece.extent.segment == NO_SEGMENT) {
+            self.held_bytes.update(|held| held - bytes.capacity());
+        }
     }
 
     /// Finds a place for the bytes, on the volume of the piece before them if it can, and starts to write them.

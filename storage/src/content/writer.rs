@@ -14,6 +14,8 @@ pub struct Writer {
     piece: Buffer,
     stored: Vec<Slice>,
     size: u64,
+    /// Pieces are stored only once the budget for holding them is used up.
+    prefers_memory: bool,
 }
 
 impl Writer {
@@ -21,7 +23,11 @@ impl Writer {
     pub const MAX_BYTES: u64 = 1 << 40;
 
     pub(crate) fn new(shelf: Rc<Shelf>, purpose: Purpose) -> Writer {
-        Writer { shelf, purpose, small: vec![], piece: Buffer::new(), stored: vec![], size: 0 }
+        Writer { shelf, purpose, small: vec![], piece: Buffer::new(), stored: vec![], size: 0, prefers_memory: false }
+    }
+
+    pub(crate) fn in_memory(self) -> Writer {
+        Writer { prefers_memory: true, ..self }
     }
 
     pub fn size(&self) -> u64 {
@@ -90,7 +96,10 @@ impl Writer {
 
     async fn store_piece(&mut self) -> Result<()> {
         let previous = self.stored.last().map(|slice| &*slice.piece);
-        let piece = self.shelf.store(std::mem::take(&mut self.piece), self.purpose, previous).await?;
+        let piece = match std::mem::take(&mut self.piece) {
+            bytes if self.prefers_memory && self.shelf.can_hold(&bytes) => self.shelf.hold(bytes),
+            bytes => self.shelf.store(bytes, self.purpose, previous).await?,
+        };
         self.stored.push(Slice::whole(piece));
         Ok(())
     }

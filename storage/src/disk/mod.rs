@@ -1,5 +1,6 @@
-//! The seam between storage and the disk. It has two sides: io_uring, and the simulator.
+//! The seam between storage and the disk. Behind it is io_uring, or the simulator.
 
+mod scratch;
 mod uring;
 
 use crate::error::Doing;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 pub use penstock_ring::fs::{Access, Flush};
 pub use penstock_ring::{BLOCK_BYTES, Buffer};
+pub use scratch::ScratchDisk;
 pub use uring::UringDisk;
 
 pub type Io<'a, T = ()> = Task<'a, io::Result<T>>;

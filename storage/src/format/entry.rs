@@ -27,6 +27,18 @@ pub struct Commit {
     pub blocks: Vec<BlockRow>,
 }
 
+/// The steps of a stateless group's transaction, which take effect together.
+#[derive(Archive, Serialize)]
+pub struct Commits {
+    pub commits: Vec<Commit>,
+}
+
+/// The relationship of a FlowFile that was rolled back, and is there only for the facts about it.
+pub const UNDONE: &str = "\0";
+
+/// The segment of content that was only ever in memory.
+pub const NO_SEGMENT: u64 = u64::MAX;
+
 #[derive(Archive, Serialize)]
 pub struct RouteRow {
     pub queue: u64,
@@ -272,5 +284,6 @@ kinds!(
     Note = 10,
     Index = 11,
     Outline = 12,
-    Values = 13
+    Values = 13,
+    Commits = 14
 );

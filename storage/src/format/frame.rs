@@ -1,5 +1,6 @@
 //! Frames: an rkyv value under a checksum that ties it to its file and its place in it.
 
+use super::entry::{Commit, Commits};
 use crate::disk::{BLOCK_BYTES, Buffer};
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::bytecheck::CheckBytes;
@@ -79,6 +80,12 @@ pub struct Frame {
 impl Frame {
     pub fn open<'a, P: Payload>(&self, file: &'a [u8]) -> Option<&'a P::Archived> {
         (self.kind == P::KIND).then(|| access::<P>(&file[self.payload.clone()]))?
+    }
+
+    /// None, one, or all of a stateless group's transaction.
+    pub fn commits<'a>(&self, file: &'a [u8]) -> &'a [rkyv::Archived<Commit>] {
+        let several = || self.open::<Commits>(file).map(|frame| &frame.commits[..]);
+        self.open::<Commit>(file).map(std::slice::from_ref).or_else(several).unwrap_or_default()
     }
 
     /// Its payload, copied out.

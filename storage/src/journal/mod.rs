@@ -288,6 +288,6 @@ impl State {
 }
 
 /// The header, the payload's root and all padding.
-const FRAME_OVERHEAD_BYTES: usize = 320;
+pub const FRAME_OVERHEAD_BYTES: usize = 320;
 const MAX_PAYLOAD_BYTES: usize = 512 << 20;
 const MAX_KEPT_BUFFER_BYTES: usize = 4 << 20;

@@ -7,7 +7,7 @@ use super::index::{self, salt};
 use super::values::{Filter, Gathered};
 use crate::disk::{Access, BLOCK_BYTES, Buffer, Handle};
 use crate::format::document::Draft;
-use crate::format::entry::{Chunk, Commit, Events, Index, Outline, Span};
+use crate::format::entry::{Chunk, Events, Index, Outline, Span};
 use crate::format::frame::{self, Frame};
 use crate::format::header::{self, FileKind};
 use crate::format::name::Name;
@@ -70,7 +70,7 @@ async fn archive(node: &Node, host: &dyn Host, journal: &Journal, segment: &Loca
     for frames in index::in_chunks(&frames, index::chunk_bytes(node.limits())) {
         pace.step(|| {
             let Some((mut chunk, kept)) = Chunk::of(frames, &bytes) else { return };
-            let last = kept.iter().rev().find_map(|frame| frame.open::<Commit>(&bytes));
+            let last = kept.iter().rev().find_map(|frame| frame.commits(&bytes).last());
             uptime_ms = last.map(|commit| commit.uptime_ms.to_native()).or(uptime_ms);
             let start = output.len() as u32;
             frame::append(&mut output, salt, chunks.len() as u64 + 1, 0, &compress(&bytes, &kept));

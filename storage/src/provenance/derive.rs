@@ -5,7 +5,7 @@
 
 use super::claim::Columns;
 use super::{Brood, Change, Event, IdSet, Kind};
-use crate::format::entry::{self, BirthRow, FactRow, SAME_CONTENT};
+use crate::format::entry::{self, BirthRow, FactRow, SAME_CONTENT, UNDONE};
 use crate::record::NOWHERE;
 use rkyv::Archived;
 use rustc_hash::FxHashSet;
@@ -105,8 +105,9 @@ impl<'a> Commit<'a> {
             let subject = (flowfile, change.version);
             facts.about(flowfile, &mut stated);
             let states = |test: fn(Kind) -> bool| stated.iter().any(|fact: &&Fact<'_>| test(fact.kind));
+            let is_undone = change.relationship == UNDONE;
             let implied = match birth {
-                Some(_) if states(Kind::begins) => None,
+                Some(_) if is_undone || states(Kind::begins) => None,
                 Some(_) if parents.is_empty() => Some(Kind::Create),
                 Some(birth) => Some(if birth.is_clone { Kind::Clone } else { Kind::Fork }),
                 None if !stated.is_empty() => None,
@@ -121,7 +122,7 @@ impl<'a> Commit<'a> {
             for fact in stated.iter().filter(|fact| is_wanted || fact.has_parent) {
                 emit(fact.event(flowfile), fact.kind, subject, Some(change), &fact.row.related, &fact.row.detail);
             }
-            if is_wanted && change.queue.is_none() && !states(Kind::ends) {
+            if is_wanted && change.queue.is_none() && !is_undone && !states(Kind::ends) {
                 emit(ids.end - count + index, Kind::Drop, subject, Some(change), &[], "");
             }
         }

@@ -3,7 +3,7 @@
 use super::claim::Columns;
 use super::{Change, Claim, Commit};
 use crate::disk::Buffer;
-use crate::format::entry::{self, ArchivedSource, BlockRow, Files, Restore};
+use crate::format::entry::{ArchivedSource, BlockRow, Files, Restore};
 use crate::format::frame::{self, Frame};
 use crate::{Error, Host, Node, Result};
 use rkyv::Archived;
@@ -22,7 +22,7 @@ pub struct Brood<'a>(pub(super) &'a Archived<BlockRow>);
 
 impl Page {
     pub fn commits(&self) -> impl DoubleEndedIterator<Item = Commit<'_>> {
-        self.frames.iter().filter_map(|frame| frame.open::<entry::Commit>(&self.bytes)).map(Commit::from)
+        self.frames.iter().flat_map(|frame| frame.commits(&self.bytes)).map(Commit::from)
     }
 
     /// The births of the FlowFiles that came out of broods.

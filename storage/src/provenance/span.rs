@@ -69,9 +69,11 @@ impl Span {
 
     /// Says whether provenance has a use for the frame.
     pub(super) fn add_frame(&mut self, frame: &Frame, file: &[u8]) -> bool {
-        if let Some(commit) = frame.open::<Commit>(file) {
-            add_commit!(self, commit);
-            return !(commit.changes.is_empty() && commit.facts.is_empty());
+        if let commits @ [_, ..] = frame.commits(file) {
+            for commit in commits {
+                add_commit!(&mut *self, commit);
+            }
+            return commits.iter().any(|commit| !(commit.changes.is_empty() && commit.facts.is_empty()));
         }
         let brood = frame.open::<Restore>(file).filter(|restore| matches!(restore.source, ArchivedSource::Brood(_)));
         brood.inspect(|brood| brood.files.rows.iter().for_each(|row| self.flowfiles.add_near(row.id.into()))).is_some()

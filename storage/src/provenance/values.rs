@@ -5,7 +5,7 @@
 use super::{Change, Commit, Page};
 use crate::attributes;
 use crate::disk::{Buffer, pad};
-use crate::format::entry::{self, Values};
+use crate::format::entry::Values;
 use crate::format::frame::{self, Frame, Salt};
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -48,11 +48,11 @@ impl Gathered {
     pub fn from(frames: &[&Frame], file: &[u8]) -> Option<Gathered> {
         let (mut values, mut last_shared) = (FxHashSet::default(), "");
         for frame in frames {
-            let commit = frame.open::<entry::Commit>(file).map(Commit::from);
-            if commit.is_some_and(|commit| commit.broods().next().is_some()) {
+            let commits = frame.commits(file).iter().map(Commit::from);
+            if commits.clone().any(|commit| commit.broods().next().is_some()) {
                 return None;
             }
-            let changes = commit.into_iter().flat_map(Commit::changes).chain(Page::hatched_in(frame, file));
+            let changes = commits.flat_map(Commit::changes).chain(Page::hatched_in(frame, file));
             for Change { attributes: [shared, own, _], .. } in changes {
                 let is_seen = std::ptr::eq(last_shared, shared);
                 last_shared = shared;

@@ -5,6 +5,7 @@
 
 mod census;
 mod checkpoint;
+mod draft;
 mod handover;
 mod replay;
 mod start;
@@ -21,7 +22,7 @@ use crate::content::{Purpose, Shelf, Writer};
 use crate::format::entry::{Commit, Files, Restore, Seal, Source};
 use crate::format::heap::{self, Packer};
 use crate::journal::Journal;
-use crate::{Host, Node, Record, Result};
+use crate::{Host, Node, Record, Result, provenance};
 use slab::Slab;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ pub struct Store {
     event_ids: Cell<(u64, u64)>,
     /// Lower ids were given out before this start.
     first_id: u64,
+    draft: Option<Box<draft::Draft>>,
 }
 
 /// A FlowFile that is in memory. It keeps its slot until it is dropped, swapped out or handed over.
@@ -127,11 +129,12 @@ impl Store {
     #[inline]
     pub fn new_id(&self) -> u64 {
         const LEASE: u64 = 1 << 16;
-        let mut id = self.next_id.get();
+        let next_id = self.draft.as_ref().map_or(&self.next_id, |draft| &draft.real.next_id);
+        let mut id = next_id.get();
         if id.is_multiple_of(LEASE) {
             id = self.node.id_ceiling.fetch_add(2 * LEASE, Relaxed).next_multiple_of(LEASE);
         }
-        self.next_id.set(id + 1);
+        next_id.set(id + 1);
         id
     }
 
@@ -141,16 +144,31 @@ impl Store {
     }
 
     pub fn writer(&self) -> Writer {
-        Writer::new(self.shelf.clone(), Purpose::Content)
+        let writer = Writer::new(self.shelf.clone(), Purpose::Content);
+        if self.draft.as_ref().is_some_and(|draft| draft.is_in_memory) { writer.in_memory() } else { writer }
     }
 
     pub fn state(&self, scope: u64, key: &str) -> Option<Rc<[u8]>> {
+        if let Some(draft) = &self.draft {
+            let own = draft.log.borrow().state.get(&(scope, key.into())).cloned();
+            return own.map_or_else(|| draft.real.state(scope, key), |value| Some(value?.bytes));
+        }
         Some(self.table.borrow().state.get(&scope)?.get(key)?.bytes.clone())
     }
 
     /// All of a scope's state that this shard holds.
     pub fn all_state(&self, scope: u64) -> BTreeMap<Rc<str>, StateValue> {
-        self.table.borrow().state.get(&scope).cloned().unwrap_or_default()
+        let Some(draft) = &self.draft else {
+            return self.table.borrow().state.get(&scope).cloned().unwrap_or_default();
+        };
+        let mut all = draft.real.all_state(scope);
+        for ((_, key), value) in draft.log.borrow().state.iter().filter(|((own, _), _)| *own == scope) {
+            match value {
+                Some(value) => all.insert(key.clone(), value.clone()),
+                None => all.remove(key),
+            };
+        }
+        all
     }
 
     /// The first of those by key, and how many there are.
@@ -164,9 +182,9 @@ impl Store {
         self.table.borrow().state.keys().copied().collect()
     }
 
-    /// The sequence number of the last commit.
+    /// The sequence number of the last commit. A draft gives that on which its input depends.
     pub fn last(&self) -> u64 {
-        self.journal.last()
+        self.draft.as_ref().map_or_else(|| self.journal.last(), |draft| draft.sequence.get())
     }
 
     /// Waits until a commit, and so every earlier one of this shard, would survive a power cut.
@@ -188,9 +206,10 @@ impl Store {
         Ok(())
     }
 
-    /// The first of so many ids for events. They come from the same stock as FlowFiles' ids, so one ceiling serves.
+    /// The first id for a commit's events. They come from the same stock as FlowFiles' ids, so one ceiling serves.
     #[inline]
-    fn new_event_ids(&self, count: u64) -> u64 {
+    fn new_event_ids(&self, commit: &Commit) -> u64 {
+        let count = provenance::ids_needed(commit.changes.len(), commit.facts.iter().map(|fact| fact.count));
         let (mut next, mut end) = self.event_ids.get();
         if end - next < count {
             let lease = count.max(1 << 16);

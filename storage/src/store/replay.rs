@@ -5,7 +5,7 @@ use super::{Block, State, StateValue, checkpoint, set_state};
 use crate::attributes::Attributes;
 use crate::content::Shelf;
 use crate::disk::{self, Access, BLOCK_BYTES, Buffer, Handle};
-use crate::format::entry::{ArchivedSource, Commit, Offer, Restore, SAME_CONTENT, Seal, Settled, SwapOut};
+use crate::format::entry::{ArchivedSource, Commit, Commits, Offer, Restore, SAME_CONTENT, Seal, Settled, SwapOut};
 use crate::format::frame::{self, Frame, Payload};
 use crate::format::header;
 use crate::format::heap::{self, Unpacker};
@@ -158,6 +158,7 @@ impl Replay {
     fn apply(&mut self, frame: &Frame, file: &[u8]) -> Option<()> {
         match frame.kind {
             Commit::KIND => self.apply_commit(frame.open::<Commit>(file)?)?,
+            Commits::KIND => frame.open::<Commits>(file)?.commits.iter().try_for_each(|it| self.apply_commit(it))?,
             Restore::KIND => {
                 let restore = frame.open::<Restore>(file)?;
                 let records = heap::unpack(&restore.files, &self.shelf)?;

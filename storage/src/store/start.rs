@@ -79,6 +79,7 @@ impl Store {
             next_id: Cell::new(0),
             event_ids: Cell::default(),
             first_id: node.id_ceiling.load(Relaxed),
+            draft: None,
         });
         let checkpoint = store.checkpoint().await?;
         exchange.barrier.wait().await;

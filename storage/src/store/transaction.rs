@@ -4,7 +4,7 @@ use super::{Block, Slot, StateValue, Store, Table, set_state};
 use crate::content::{Content, Piece};
 use crate::format::entry::{BirthRow, ChangeRow, Commit, FactRow, RouteRow, SAME_CONTENT, StateRow};
 use crate::format::heap::Packer;
-use crate::provenance::{self, Kind};
+use crate::provenance::Kind;
 use crate::record::NOWHERE;
 use crate::{Record, Result};
 use std::collections::VecDeque;
@@ -28,30 +28,32 @@ pub enum Placed<'a> {
 }
 
 /// It touches nothing until it is committed, so dropping it is a rollback. It can be used again after a commit.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Transaction {
-    component: u64,
+    pub(super) component: u64,
     routing: bool,
     routes: Vec<Rc<Route>>,
-    changes: Vec<Change>,
-    facts: Vec<FactRow>,
-    state: Vec<StateChange>,
+    pub(super) changes: Vec<Change>,
+    pub(super) facts: Vec<FactRow>,
+    pub(super) state: Vec<StateChange>,
     /// Each with the number of changes that come before it.
     blocks: VecDeque<(usize, Block, Rc<Route>)>,
-    unflushed: Vec<Rc<Piece>>,
+    pub(super) unflushed: Vec<Rc<Piece>>,
     last_shared: usize,
-    bytes: usize,
+    pub(super) bytes: usize,
 }
 
 /// The scope, the key, its slot and its new value.
 type StateChange = (u64, Rc<str>, u8, Option<Rc<[u8]>>);
 
-struct Change {
-    subject: Subject,
+#[derive(Clone)]
+pub(super) struct Change {
+    pub subject: Subject,
     route: u32,
 }
 
-enum Subject {
+#[derive(Clone)]
+pub(super) enum Subject {
     Stored { slot: Slot, edits: String, content: Option<Content> },
     New { record: Rc<Record>, parent: u64, is_clone: bool },
 }
@@ -155,7 +157,7 @@ impl Transaction {
     }
 
     #[inline]
-    fn need(&mut self, content: &Content) {
+    pub(super) fn need(&mut self, content: &Content) {
         self.bytes += content.weight();
         for slice in content.slices().iter().filter(|slice| !slice.piece.is_durable()) {
             if !self.unflushed.last().is_some_and(|last| Rc::ptr_eq(last, &slice.piece)) {
@@ -176,7 +178,7 @@ impl Transaction {
         self.changes.push(Change { subject, route: index as u32 });
     }
 
-    fn encode(&mut self, table: &Table, commit: &mut Commit, packer: &mut Packer) {
+    pub(super) fn encode(&mut self, table: &Table, commit: &mut Commit, packer: &mut Packer) {
         (commit.component, commit.routing, commit.first_position) = (self.component, self.routing, table.next_position);
         commit.routes.clear();
         let row = |route: &Rc<Route>| RouteRow {
@@ -226,7 +228,12 @@ impl Transaction {
         }
     }
 
-    fn apply(&mut self, table: &mut Table, commit: &Commit, mut placed: impl FnMut(usize, Placed<'_>)) {
+    pub(super) fn apply(
+        &mut self,
+        table: &mut Table,
+        (wall_ms, uptime_ms): (i64, u64),
+        mut placed: impl FnMut(usize, Placed<'_>),
+    ) {
         for (index, Change { subject, route }) in self.changes.drain(..).enumerate() {
             while let Some((_, block, route)) = self.blocks.pop_front_if(|block| block.0 == index) {
                 table.add_block(block, |block| placed(route.target, Placed::Block(block)));
@@ -242,8 +249,7 @@ impl Transaction {
                 (Subject::New { record, .. }, Some(queue)) => {
                     let slot = table.insert(record);
                     let record = Rc::make_mut(&mut table.records[slot.index()]);
-                    (record.version, record.entered_wall_ms, record.entered_uptime_ms) =
-                        (0, commit.wall_ms, commit.uptime_ms);
+                    (record.version, record.entered_wall_ms, record.entered_uptime_ms) = (0, wall_ms, uptime_ms);
                     (slot, queue, record)
                 }
                 (Subject::Stored { slot, edits, content }, Some(queue)) => {
@@ -259,7 +265,7 @@ impl Transaction {
                     (slot, queue, record)
                 }
             };
-            (record.queue, record.position, record.queued_wall_ms) = (queue, position, commit.wall_ms);
+            (record.queue, record.position, record.queued_wall_ms) = (queue, position, wall_ms);
             placed(route.target, Placed::File(slot, record));
         }
         for (_, block, route) in self.blocks.drain(..) {
@@ -289,6 +295,9 @@ impl Store {
         if transaction.is_empty() {
             return Ok(self.last());
         }
+        if self.draft.is_some() {
+            return self.take_step(transaction, placed);
+        }
         for piece in &transaction.unflushed {
             piece.durable().await?;
         }
@@ -298,11 +307,10 @@ impl Store {
         let (commit, packer) = scratch;
         (commit.wall_ms, commit.uptime_ms) = (self.host.wall_ms(), self.node.uptime_ms(&*self.host));
         transaction.encode(table, commit, packer);
-        let events = provenance::ids_needed(commit.changes.len(), commit.facts.iter().map(|fact| fact.count));
-        commit.first_event = self.new_event_ids(events);
+        commit.first_event = self.new_event_ids(commit);
         let (sequence, bytes) = (self.journal.append(commit, transaction.bytes), transaction.bytes);
         self.journal.index(|span| span.add_commit(commit));
-        transaction.apply(table, commit, placed);
+        transaction.apply(table, (commit.wall_ms, commit.uptime_ms), placed);
         if bytes > self.node.limits().unflushed_bytes {
             *scratch = Default::default();
         }

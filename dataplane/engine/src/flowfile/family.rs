@@ -40,8 +40,11 @@ impl FlowFile {
     /// Sends a new FlowFile with this one's attributes to a relationship.
     #[inline]
     pub async fn child(&mut self, to: Relationship, content: Content) -> Result<&mut FlowFile> {
-        if self.family.as_ref().is_some_and(|family| family.weight > 4 * self.cx.station().shard.limits.block_bytes) {
-            Box::pin(self.spill()).await?;
+        let (shard, weight) = (&self.cx.station().shard, self.family.as_ref().map_or(0, |family| family.weight));
+        match shard.chamber {
+            _ if weight <= 4 * shard.limits.block_bytes => {}
+            Some(_) => shard.store.check_draft_size(weight)?,
+            None => Box::pin(self.spill()).await?,
         }
         let child = self.descendant(content, false);
         let family = self.family.get_or_insert_default();

@@ -7,6 +7,7 @@ mod tap;
 
 pub(crate) use gauge::Gauge;
 pub(crate) use lanes::{Cut, Lanes};
+pub use rank::{Candidate, Priority, Ranking};
 pub(crate) use tap::Tap;
 
 use crate::{ConnectionPlan, storage_key};
@@ -145,6 +146,16 @@ impl Queue {
         self.level().entered.add(1);
         self.level().bytes.add(entry.size);
         self.lanes.borrow_mut().push(entry, self.rank(record));
+    }
+
+    /// As [`Queue::push`], for a FlowFile that a commit has just put here.
+    #[inline]
+    pub fn offer(&self, entry: Entry, record: &Record) {
+        self.push(entry, record);
+        let taps = self.taps.borrow();
+        if !taps.is_empty() {
+            Tap::offer(&taps, record);
+        }
     }
 
     pub fn push_block(&self, block: Block) {

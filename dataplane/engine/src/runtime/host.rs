@@ -3,7 +3,7 @@
 use crate::status::Owned;
 use futures_lite::future::or;
 use glommio::io::{PollState, PollableFd};
-use penstock_storage::disk::{Disk, UringDisk};
+use penstock_storage::disk::{Disk, ScratchDisk, UringDisk};
 use penstock_storage::{Error, Host, Task};
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -14,13 +14,18 @@ use std::time::{Duration, Instant, SystemTime};
 pub(super) struct RealHost {
     origin: Instant,
     random: RefCell<fastrand::Rng>,
+    scratch: Option<ScratchDisk>,
 }
 
 impl RealHost {
-    pub fn new() -> RealHost {
+    pub fn new(scratch: Option<ScratchDisk>) -> RealHost {
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
         // Node and volume ids come from this, so it is seeded by the kernel and not by the time.
-        RealHost { origin: *ORIGIN, random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(0))) }
+        RealHost {
+            origin: *ORIGIN,
+            random: RefCell::new(fastrand::Rng::with_seed(RandomState::new().hash_one(0))),
+            scratch,
+        }
     }
 }
 
@@ -54,7 +59,7 @@ impl Host for RealHost {
     }
 
     fn disk(&self) -> &dyn Disk {
-        &UringDisk
+        self.scratch.as_ref().map_or(&UringDisk, |disk| disk)
     }
 
     fn halt(&self, cause: Error) {

@@ -88,7 +88,7 @@ impl Session {
             if station.behaviour.placement == Placement::ByKey && !entry.is_placed {
                 // A key that cannot be worked out here fails again where the component can deal with it.
                 let key = station.key_of.borrow().as_ref().and_then(|key_of| key_of(&file).ok().flatten());
-                let home = key.map_or(shard.index, |key| shard.engine.owner_of(Engine::slot_of(&key)));
+                let home = key.map_or(shard.index, |key| shard.home_of(Engine::slot_of(&key)));
                 if home != shard.index {
                     work.taken.pop();
                     work.unaccounted -= 1;

@@ -22,6 +22,7 @@ impl Session {
         work.unaccounted -= 1;
         work.room += 1;
         while work.taken.pop_if(|last| last.fate == Fate::Gone).is_some() {}
+        self.cx.station().shard.chamber.iter().for_each(|chamber| chamber.parked.update(|count| count + 1));
         Parked { cx: file.cx, queue, entry }
     }
 
@@ -39,6 +40,21 @@ impl Parked {
         self.entry.map_or(0, |entry| entry.size)
     }
 
+    /// Its place among the component's inputs.
+    pub(crate) fn queue(&self) -> usize {
+        self.queue as usize
+    }
+
+    pub(crate) fn entry(&self) -> Entry {
+        self.entry.expect("present until used")
+    }
+
+    /// For one that has left its queue by other means than a session.
+    pub(crate) fn consume(mut self) {
+        self.cx.station().inputs[self.queue()].release(1, self.size());
+        self.entry = None;
+    }
+
     pub(crate) fn send(mut self, to: usize, waited: Duration) {
         let (shard, inputs) = (&self.cx.station().shard, &self.cx.station().inputs);
         if let Some(entry) = self.entry.take_if(|_| to != shard.index) {
@@ -50,6 +66,7 @@ impl Parked {
 
 impl Drop for Parked {
     fn drop(&mut self) {
+        self.cx.station().shard.chamber.iter().for_each(|chamber| chamber.parked.update(|count| count - 1));
         if let Some(entry) = self.entry.take() {
             let station = self.cx.station();
             station.shard.put_back(&station.inputs[self.queue as usize], entry);

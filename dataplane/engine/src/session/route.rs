@@ -69,10 +69,12 @@ impl Session {
                 self.route(file, failure);
             }
             (Cause::Data | Cause::Retry, _) => {
+                station.fail_transaction(&error);
                 file.penalize();
                 self.requeue(file);
             }
             (Cause::Storage | Cause::Stopped, _) => {
+                station.fail_transaction(&error);
                 let is_damaged = file.content().is_damaged();
                 self.requeue(file);
                 if !is_damaged {

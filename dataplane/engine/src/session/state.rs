@@ -48,7 +48,7 @@ impl Session {
     /// `None` removes the key. It fails on a shard that does not own the key.
     pub fn set_state(&mut self, scope: StateScope, key: &str, value: Option<&[u8]>) -> Result<()> {
         let (shard, slot) = (&self.cx.station().shard, scope.slot.unwrap_or_else(|| Engine::slot_of(key)));
-        if shard.engine.owner_of(slot) != shard.index {
+        if shard.engine.owner_of(slot) != shard.index && !shard.chamber.as_ref().is_some_and(|it| it.is_pinned) {
             return Err(Error::retry(format_args!("the state `{key}` belongs to another shard")));
         }
         self.work_mut().transaction.set_state(scope.key, slot, key, value);

@@ -48,7 +48,7 @@ impl Session {
 impl Parked {
     /// Reads the FlowFile, which stays parked.
     pub fn look<T>(&self, read: impl FnOnce(&FlowFile) -> T) -> T {
-        let record = self.cx.station().shard.store.record(self.entry.expect("present until used").slot);
+        let record = self.cx.station().shard.store.record(self.entry().slot);
         read(&FlowFile::new(self.cx.clone(), record, Source::New { parent: None, is_clone: false }))
     }
 

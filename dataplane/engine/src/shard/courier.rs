@@ -107,7 +107,7 @@ impl Shard {
     }
 
     /// Tries until the journal has room.
-    pub(super) async fn persist<T>(&self, mut attempt: impl AsyncFnMut() -> Result<T>) -> T {
+    pub async fn persist<T>(&self, mut attempt: impl AsyncFnMut() -> Result<T>) -> T {
         loop {
             match attempt().await {
                 Ok(value) => return value,

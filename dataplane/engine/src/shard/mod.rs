@@ -9,6 +9,7 @@ pub(crate) use sweeper::Reason;
 
 use crate::engine::lock;
 use crate::queue::{Entry, Queue};
+use crate::stateless::Chamber;
 use crate::status::{self, ShardReport};
 use crate::{Engine, Uuids};
 use courier::Outbox;
@@ -29,7 +30,7 @@ pub(crate) struct Shard {
     pub uuids: Uuids,
     /// By place in the plan, and by key.
     queues: RefCell<Queues>,
-    pub report: Rc<RefCell<ShardReport>>,
+    pub report: Report,
     /// A queue may have too much or too little in memory.
     paging: Signal,
     /// Memory is over its budget, and the pager can do something about it.
@@ -40,13 +41,33 @@ pub(crate) struct Shard {
     sweeping: Signal,
     /// Quarantined FlowFiles that are still in memory.
     quarantine: RefCell<Vec<Slot>>,
+    /// Set in the stand-in that the members of a stateless group run on.
+    pub chamber: Option<Chamber>,
 }
 
+type Report = Rc<RefCell<ShardReport>>;
 type Queues = (Rc<[Rc<Queue>]>, HashMap<u64, Rc<Queue>>);
 
 impl Shard {
     pub fn new(engine: Arc<Engine>, host: Rc<dyn Host>, store: Rc<Store>, index: usize) -> Rc<Shard> {
-        Rc::new(Shard {
+        Rc::new(Shard::with(engine, host, store, index, Rc::default()))
+    }
+
+    /// A stand-in with a draft of the store, and with none of the tasks that look after queues.
+    pub fn enclosed(&self, chamber: Chamber, is_in_memory: bool) -> Rc<Shard> {
+        let store = self.store.draft(is_in_memory);
+        let plain = Shard::with(self.engine.clone(), self.host.clone(), store, self.index, self.report.clone());
+        Rc::new(Shard { chamber: Some(chamber), ..plain })
+    }
+
+    /// The shard on which a slot's FlowFiles are worked on. Nothing leaves a chamber.
+    #[inline]
+    pub fn home_of(&self, slot: u8) -> usize {
+        if self.chamber.is_some() { self.index } else { self.engine.owner_of(slot) }
+    }
+
+    fn with(engine: Arc<Engine>, host: Rc<dyn Host>, store: Rc<Store>, index: usize, report: Report) -> Shard {
+        Shard {
             limits: *engine.node.limits(),
             uuids: Uuids::of(&engine.node),
             outboxes: (0..engine.node.shards()).map(|_| Outbox::default()).collect(),
@@ -56,12 +77,13 @@ impl Shard {
             index,
             queues: RefCell::default(),
             quarantine: RefCell::default(),
-            report: Rc::default(),
+            report,
+            chamber: None,
             paging: Signal::default(),
             is_swapping: Cell::new(false),
             unwanted: RefCell::default(),
             sweeping: Signal::default(),
-        })
+        }
     }
 
     pub fn queues(&self) -> Rc<[Rc<Queue>]> {

@@ -109,7 +109,7 @@ impl Ends {
         })
     }
 
-    fn sink(&self) -> Behaviour {
+    pub fn sink(&self) -> Behaviour {
         let ends = self.clone();
         driver(async move |cx: &Context| {
             while let Some(mut session) = cx.input(None).await {

@@ -12,5 +12,6 @@ mod rig;
 mod scheduling;
 mod sessions;
 mod simulation;
+mod stateless;
 mod swapping;
 mod volumes;
