@@ -5,6 +5,8 @@
 #[macro_use]
 mod sharing;
 
+pub mod schemas;
+
 mod avro;
 mod avro_schema_registry;
 mod convert_record;
@@ -17,7 +19,6 @@ mod lookup;
 mod merge_record;
 mod partition_record;
 mod recoder;
-mod schemas;
 mod split_record;
 mod syslog_readers;
 mod update_record;
@@ -71,4 +72,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::service::<xml::XmlReader>(),
         Entry::service::<xml::XmlRecordSetWriter>(),
     ],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

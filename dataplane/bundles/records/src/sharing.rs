@@ -7,6 +7,7 @@
 /// - `times`: the three date formats, which `formats()` gives.
 /// - `writing(Enum = "default" { variants })`: Schema Write Strategy and Schema Cache, which `labels()` gives.
 /// - `json`: what JSON is accepted, which `dialect()` gives. It needs `times`.
+#[macro_export]
 macro_rules! sharing {
     ([] $($item:tt)*) => { $($item)* };
 
