@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output};
 use std::time::{Duration, Instant};
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_penstock");
+pub use crate::PROGRAM;
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A temporary directory, which is the working directory of all that it runs.

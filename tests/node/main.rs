@@ -15,3 +15,6 @@ mod inspect;
 mod lifecycle;
 mod security;
 mod site_to_site;
+mod stateless;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_penstock");

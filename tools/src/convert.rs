@@ -37,8 +37,9 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
     if let (Some(flow), Some(format)) = (&mut reading.flow, reading.format) {
         reading.notes.extend(amend(flow, format, Environment { registry, overrides: &[], key: None }));
     }
-    let flow =
+    let mut flow =
         reading.flow.filter(|_| reading.problems.is_empty()).ok_or_else(|| args.file.refuse(&reading.problems))?;
+    flow.record_bundles(registry);
     let (text, lost) = match args.to {
         Target::Yaml => (write_yaml(&flow), vec![]),
         Target::Nifi => write_definition(&flow, &|name| nifi_type(registry, name)),

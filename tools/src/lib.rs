@@ -1,9 +1,11 @@
 //! Penstock's command line, one module a subcommand. A binary with other bundles needs only a `main` that calls this.
 
 mod access;
+mod bundles;
 mod client;
 mod components;
 mod convert;
+mod diff;
 mod doctor;
 mod expr;
 mod flow;
@@ -15,9 +17,12 @@ mod provenance;
 mod run;
 mod settings;
 mod site_to_site;
+pub mod stateless;
 mod tap;
+mod test;
 mod top;
 mod validate;
+mod versions;
 
 pub use components::absent_bundle;
 
@@ -44,8 +49,13 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Password(args) => access::password::run(args),
         Command::Validate(args) => validate::run(&args, registry),
         Command::Convert(args) => convert::run(&args, registry),
+        Command::Test(args) => test::run(args, registry),
+        Command::Diff(args) => diff::run(args, registry),
+        Command::Versions(args) => versions::versions(*args),
+        Command::Templates(args) => versions::templates(*args),
         Command::Expr(args) => expr::run(&args),
         Command::Components(args) => components::run(&args, registry),
+        Command::Bundles(args) => bundles::run(args, registry),
         Command::Provenance(args) => provenance::run(*args),
         Command::Inspect(args) => inspect::run(*args),
         Command::Doctor(args) => doctor::run(*args),
@@ -101,10 +111,20 @@ enum Command {
     Validate(validate::Args),
     /// Write a flow as Penstock's YAML, or as a flow definition that NiFi imports
     Convert(convert::Args),
+    /// Run the cases beside a flow, with its sources silent and its sinks stood in for
+    Test(test::Args),
+    /// Compare what two flows do. It exits with 1 if they differ
+    Diff(diff::Args),
+    /// Commit a running node's groups to a git repository, and move them between versions
+    Versions(Box<versions::Args<versions::Versions>>),
+    /// Save a running node's groups, and place copies of them
+    Templates(Box<versions::Args<versions::Templates>>),
     /// Evaluate NiFi Expression Language
     Expr(expr::Args),
     /// List the component types, or describe one
     Components(components::Args),
+    /// List the bundles of this build, or the features that a flow needs
+    Bundles(bundles::Args),
     /// Search what happened to FlowFiles, follow their lineage, read their content, and replay them
     Provenance(Box<provenance::Args>),
     /// Look into, verify, repair or export the data of a stopped node

@@ -3,12 +3,11 @@
 use crate::flow_file::FlowFile;
 use crate::lifecycle::{Presence, Supervised};
 use crate::settings::Settings;
-use crate::{Failure, Outcome, access, logging};
+use crate::{Failure, Outcome, access, logging, stateless};
 use penstock_api::Registry;
 use penstock_control::{Caller, Control, Setup, Take};
 use penstock_engine::{Engine, Orphans};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -25,6 +24,9 @@ pub struct Args {
     /// Which to run if the file has changed, and the flow has also been edited through the API
     #[arg(long)]
     take: Option<Choice>,
+    /// Run the whole flow as one stateless group, with no data directory
+    #[arg(long, conflicts_with_all = ["take", "discard_orphans"])]
+    pub stateless: bool,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -52,6 +54,9 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
+    if args.stateless {
+        return stateless::command::run(&args.file, compiled.flow.expect("it has a plan"), &settings, registry);
+    }
     let (grace, data, types) = (settings.grace(), settings.first_volume()?, registry.clone());
     let api = access::Api::open(&settings)?;
     // No one is there to agree when the supervisor starts a node again.
@@ -63,12 +68,13 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
         data: data.clone(),
         secrets_key: settings.secrets_key.clone(),
         tenants: settings.access.tenants(&data)?,
+        flow_registry: settings.flow_registry.clone(),
         take: args.take.map(Take::from).filter(|take| may_discard || *take != Take::File),
         orphans: if args.discard_orphans && may_discard { Orphans::Discard } else { Orphans::Refuse },
         grace,
         read_file: Box::new(move || args.file.load(&types)),
     };
-    let health = settings.health.map_or(Some(SocketAddr::from(([127, 0, 0, 1], 52020))), |endpoint| endpoint.0.0);
+    let health = settings.health_address();
     // Changes are compiled on the blocking pool, and expressions nest as deeply there as on the main thread.
     let runtime = tokio::runtime::Builder::new_current_thread().thread_stack_size(16 << 20).enable_all().build()?;
     let outcome = runtime.block_on(async {

@@ -69,6 +69,9 @@ pub struct Settings {
     /// A file with the key under which the flow and its secrets are saved [default: one made in each data directory]
     #[arg(long, env = "PENSTOCK_SECRETS_KEY", value_name = "FILE")]
     pub secrets_key: Option<PathBuf>,
+    /// A git work tree, as the registry in which groups have their versions
+    #[arg(long, env = "PENSTOCK_FLOW_REGISTRY", value_name = "DIR")]
+    pub flow_registry: Option<PathBuf>,
     /// How long components get to finish at a stop [default: 10 sec]
     #[arg(long, env = "PENSTOCK_GRACE", value_name = "TIME")]
     pub grace: Option<Spelled<Duration>>,
@@ -170,6 +173,7 @@ impl Settings {
             health: self.health.or(file.health),
             api: self.api.or(file.api),
             secrets_key: self.secrets_key.or(file.secrets_key),
+            flow_registry: self.flow_registry.or(file.flow_registry),
             grace: self.grace.or(file.grace),
             log_level: self.log_level.or(file.log_level),
             log_format: self.log_format.or(file.log_format),
@@ -188,6 +192,16 @@ impl Settings {
 
     pub fn grace(&self) -> Duration {
         self.grace.map_or(Duration::from_secs(10), |grace| grace.0)
+    }
+
+    pub fn health_address(&self) -> Option<SocketAddr> {
+        self.health.map_or(Some(SocketAddr::from(([127, 0, 0, 1], 52020))), |endpoint| endpoint.0.0)
+    }
+
+    pub fn names_a_volume(&self) -> bool {
+        let lists =
+            [&self.data, &self.journal_volume, &self.content_volume, &self.provenance_volume, &self.drain_volume];
+        lists.iter().any(|list| !list.is_empty())
     }
 
     pub fn api_address(&self) -> Option<SocketAddr> {

@@ -25,6 +25,8 @@ pub fn run(args: &Args, registry: &Registry) -> Outcome {
         }
         Err(failure) => return Err(failure),
     };
+    // One with placeholders would start, but not all of it.
+    let plan = plan.filter(|_| problems.is_empty());
     if args.json {
         let list = |problems: &[Problem]| problems.iter().map(as_json).collect::<Value>();
         writeln!(

@@ -1,7 +1,10 @@
-//! Components by name: bundles, their entries, and the registry of those that a binary has.
+//! Components by name: bundles, and their entries.
 
 use crate::reporting::Escort;
-use crate::{Driver, Error, Fault, Finding, Interfaces, Parser, Placement, Processor, ReportingTask, Settings, Spec};
+use crate::{
+    Coordinates, Driver, Error, Fault, Finding, Interfaces, Parser, Placement, Prioritizer, Processor, ReportingTask,
+    Settings, Spec,
+};
 use penstock_engine::{Behaviour, Instance};
 use std::sync::Arc;
 
@@ -22,12 +25,96 @@ pub trait ControllerService: Component {
     fn provide(self, id: &str, interfaces: &mut Interfaces) -> Result<(), Fault>;
 }
 
-/// One crate, one Cargo feature, and one list.
+/// One crate, one Cargo feature, and one list. End its literal with `..Bundle::DEFAULT`, since it may gain fields.
 pub struct Bundle {
+    pub group: &'static str,
+    /// Its artifact.
     pub name: &'static str,
+    pub version: &'static str,
+    /// The Cargo feature that links it, if that is not its name.
+    pub feature: Option<&'static str>,
+    /// [`build!`](crate::build) fills it in.
+    pub build: Build,
+    /// The bundles whose service interfaces it uses, and which its feature implies.
+    pub depends_on: &'static [&'static Bundle],
     /// The NiFi archives that it stands in for, as `group:artifact`.
     pub replaces: &'static [&'static str],
+    /// Its components touch nothing outside the node, but as their rights and services say. `penstock test` stands in
+    /// for those of other bundles.
+    pub is_self_contained: bool,
     pub components: &'static [Entry],
+    pub prioritizers: &'static [Prioritizer],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Build {
+    pub package: Option<&'static str>,
+    /// The variable `BUILD_REVISION` when it was compiled, such as a commit's hash.
+    pub revision: Option<&'static str>,
+    pub compiler: &'static str,
+}
+
+/// The [`Build`] of the crate that calls it.
+#[macro_export]
+macro_rules! build {
+    () => {
+        $crate::Build {
+            package: Some(concat!(env!("CARGO_PKG_NAME"), " ", env!("CARGO_PKG_VERSION"))),
+            revision: option_env!("BUILD_REVISION"),
+            ..$crate::Bundle::DEFAULT.build
+        }
+    };
+}
+
+impl Bundle {
+    pub const DEFAULT: Bundle = Bundle {
+        group: "default",
+        name: "default",
+        version: "unversioned",
+        feature: None,
+        build: Build { package: None, revision: None, compiler: env!("PENSTOCK_COMPILER") },
+        depends_on: &[],
+        replaces: &[],
+        is_self_contained: false,
+        components: &[],
+        prioritizers: &[],
+    };
+
+    /// What Penstock's own have in common.
+    pub const BUILT_IN: Bundle = Bundle {
+        group: "penstock",
+        version: env!("CARGO_PKG_VERSION"),
+        build: Build {
+            package: Some(concat!("penstock ", env!("CARGO_PKG_VERSION"))),
+            revision: option_env!("BUILD_REVISION"),
+            ..Bundle::DEFAULT.build
+        },
+        ..Bundle::DEFAULT
+    };
+
+    pub fn coordinates(&self) -> Coordinates<'static> {
+        [self.group, self.name, self.version]
+    }
+
+    pub fn feature(&self) -> &'static str {
+        self.feature.unwrap_or(self.name)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.group == Bundle::BUILT_IN.group
+    }
+
+    /// Whether those are its coordinates, or any version of an archive that it stands in for.
+    pub fn is_at(&self, wanted: Coordinates<'_>) -> bool {
+        self.coordinates() == wanted
+            || self.replaces.iter().any(|it| it.split_once(':') == Some((wanted[0], wanted[1])))
+    }
+}
+
+impl std::fmt::Display for Bundle {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.coordinates().join(":"))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +122,7 @@ pub struct Entry {
     pub spec: &'static Spec,
     pub kind: EntryKind,
     configure: fn(&str, Settings) -> Configured,
+    migrate: fn(&mut Settings),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +160,7 @@ impl Entry {
         Entry {
             spec: T::SPEC,
             kind: EntryKind::Processor,
+            migrate: T::migrate,
             configure: |_, settings| runnable::<T>(settings, Instance::processor),
         }
     }
@@ -80,6 +169,7 @@ impl Entry {
         Entry {
             spec: T::SPEC,
             kind: EntryKind::Processor,
+            migrate: T::migrate,
             configure: |_, settings| runnable::<T>(settings, Instance::driver),
         }
     }
@@ -91,7 +181,7 @@ impl Entry {
             let escorted = Behaviour::new(move || Ok(Instance::driver(Escort(make.clone()))));
             conclude(parser, task.map(|_| Made::Processor(Behaviour { placement: Placement::OneShard, ..escorted })))
         };
-        Entry { spec: T::SPEC, kind: EntryKind::ReportingTask, configure }
+        Entry { spec: T::SPEC, kind: EntryKind::ReportingTask, configure, migrate: T::migrate }
     }
 
     pub const fn service<T: ControllerService>() -> Entry {
@@ -101,35 +191,16 @@ impl Entry {
             let provided = service.and_then(|service| parser.check(service.provide(id, &mut interfaces)));
             conclude(parser, provided.map(|()| Made::Service(interfaces)))
         };
-        Entry { spec: T::SPEC, kind: EntryKind::Service, configure }
+        Entry { spec: T::SPEC, kind: EntryKind::Service, configure, migrate: T::migrate }
     }
 
     pub fn configure(&self, id: &str, settings: Settings) -> Configured {
         (self.configure)(id, settings)
     }
-}
 
-/// The bundles of one binary.
-#[derive(Clone, Default)]
-pub struct Registry {
-    pub bundles: Vec<&'static Bundle>,
-    /// Features that were left out of the build, each with the type names that it would add.
-    pub absent: Vec<(&'static str, Vec<&'static str>)>,
-}
-
-impl Registry {
-    pub fn entries(&self) -> impl Iterator<Item = &'static Entry> {
-        self.bundles.iter().flat_map(|bundle| bundle.components)
-    }
-
-    /// The bundle that an entry is from.
-    pub fn home(&self, entry: &Entry) -> Option<&'static Bundle> {
-        self.bundles.iter().copied().find(|bundle| bundle.components.iter().any(|it| it.spec.name == entry.spec.name))
-    }
-
-    pub fn find(&self, type_name: &str) -> Option<&'static Entry> {
-        let exact = self.entries().find(|entry| entry.spec.nifi == type_name || entry.spec.name == type_name);
-        exact.or_else(|| self.entries().find(|entry| entry.spec.is_called(type_name)))
+    /// Turns the properties of other versions into its own.
+    pub fn migrate(&self, settings: &mut Settings) {
+        (self.migrate)(settings);
     }
 }
 

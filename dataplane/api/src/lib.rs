@@ -35,25 +35,28 @@ pub mod fragments;
 pub mod net;
 mod parser;
 mod property;
+mod registry;
 pub mod reporting;
 mod runner;
 mod settings;
 mod spec;
 mod suggest;
 
-pub use bundle::{Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made, Registry};
+pub use bundle::{Build, Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made};
 pub use parser::{Fault, FaultKind, Finding, Parser};
 pub use penstock_derive::{Choice, Component};
 pub use penstock_engine::{
     Bytes, Commit, Content, Context, Counter, Driver, Durable, Error, Event, FlowFile, Key, Origin, Parked, Permit,
     Placement, Processor, Reader, Relationship, Result, Session, StateScope, Writer,
 };
+pub use penstock_engine::{Candidate, Priority, Ranking as Prioritizer};
 pub use penstock_expression as expression;
 pub use penstock_ring::{Buffer, fs};
 pub use property::{
     Charset, Condition, DataSize, Dynamic, Expr, FromText, Interfaces, List, Pattern, Port, Property, Rule, Rules,
     Secret, Service, Source,
 };
+pub use registry::{Coordinates, Registry};
 pub use reporting::{Reporter, ReportingTask};
 pub use runner::{Output, Runner, Setup};
 pub use settings::{Setting, Settings};

@@ -4,14 +4,19 @@ use crate::Control;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use penstock_engine::Engine;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
 /// Damage and a full disk leave it at 200, since a restart cures neither. The body names them.
 pub async fn node(State(control): State<Arc<Control>>) -> (StatusCode, Json<Value>) {
-    let (engine, flow) = (&control.engine, control.flow());
+    report(&control.engine, control.flow().held_up().map(|item| (item.path(), item.problems().join("; "))).collect())
+}
+
+/// `held_up` are the components that cannot run, each with why.
+pub fn report(engine: &Engine, held_up: Vec<(String, String)>) -> (StatusCode, Json<Value>) {
     let mut health = engine.health();
-    health.failing.extend(flow.held_up().map(|item| (item.path(), item.problems().join("; "))));
+    health.failing.extend(held_up);
     let is_sound =
         health.is_accepting && health.failing.is_empty() && health.damage.is_empty() && health.quarantined == 0;
     let suspect: Vec<_> = engine

@@ -5,6 +5,7 @@
 //! Every route of the API is a row of one table, which says who may use it; a request from no one gets no further.
 
 mod api;
+mod git;
 mod health;
 mod listen;
 mod metrics;
@@ -16,6 +17,7 @@ mod socket;
 pub use api::caller::Caller;
 pub use api::overview;
 pub use api::provenance::{Side, Viewer};
+pub use api::types::describe_bundles;
 pub use refusal::Refusal;
 pub use running::{Control, Setup, Take};
 pub use socket::{SocketPath, serve_socket};
@@ -25,6 +27,7 @@ use axum::extract::{Request, State};
 use axum::middleware::map_request_with_state;
 use axum::routing::get;
 use penstock_access::{Gate, Visitor};
+use penstock_engine::Engine;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -32,6 +35,14 @@ use std::sync::Arc;
 /// Serves `/health`, `/health/cluster` and `/metrics` in the background.
 pub async fn serve_health(address: SocketAddr, control: Arc<Control>) -> io::Result<()> {
     listen::serve(address, |listener| axum::serve(listener, health_routes(control)).into_future()).await
+}
+
+/// Serves `/health` and `/metrics` for an engine whose flow never changes.
+pub async fn serve_bare_health(address: SocketAddr, engine: Arc<Engine>) -> io::Result<()> {
+    let health = async |State(engine): State<Arc<Engine>>| health::report(&engine, vec![]);
+    let scrape = async |State(engine): State<Arc<Engine>>| metrics::scrape(&engine);
+    let routes = Router::new().route("/health", get(health)).route("/metrics", get(scrape)).with_state(engine);
+    listen::serve(address, |listener| axum::serve(listener, routes).into_future()).await
 }
 
 /// Serves the REST API over HTTPS in the background. The gate says who is asking, and the policies what they may do.

@@ -55,6 +55,12 @@ choices! {
         Fatal = "fatal" | "FATAL",
         None = "none" | "NONE",
     }
+    /// Where a stateless group keeps content.
+    ContentStorage {
+        Inherited = "inherited" | "INHERITED",
+        Repository = "repository" | "CONTENT_REPOSITORY",
+        Memory = "memory" | "IN_MEMORY",
+    }
     /// Whose cron an expression is written in: NiFi 2's, NiFi 1's or MiNiFi C++'s.
     CronDialect {
         Spring = "spring" | "SPRING",
@@ -98,5 +104,25 @@ choices! {
         Quic = "quic" | "QUIC",
         Raw = "raw" | "RAW",
         Http = "http" | "HTTP",
+    }
+}
+
+impl ContentStorage {
+    /// What it means in the outermost stateless group.
+    pub fn resolved(self) -> ContentStorage {
+        if self == ContentStorage::Inherited { ContentStorage::Repository } else { self }
+    }
+}
+
+impl Prioritizer {
+    /// The word for one of NiFi's by any of its names. Another name, which may be a bundle's, stays as it is.
+    pub fn spelled(name: &str) -> &str {
+        let simple = name.rsplit('.').next().unwrap_or_default();
+        Prioritizer::parse(simple.trim_end_matches("Prioritizer")).map_or(name, |known| known.word())
+    }
+
+    /// As [`Prioritizer::spelled`], for NiFi's files.
+    pub fn class(name: &str) -> &str {
+        Prioritizer::parse(name).map_or(name, |known| known.nifi_word())
     }
 }

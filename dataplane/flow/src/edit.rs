@@ -80,7 +80,7 @@ impl Flow {
         parameters.flat_map(|it| &mut it.value).filter(names_service).for_each(rename);
         self.root.each_mut(&mut |group| {
             for extension in group.extensions_mut() {
-                let spec = registry.find(&extension.type_name).map(|entry| entry.spec);
+                let spec = extension.spec(registry);
                 let may_refer = |it: &&mut Property| {
                     spec.and_then(|spec| spec.property(&it.name))
                         .is_none_or(|it| matches!(it.value.kind, ValueKind::Service))

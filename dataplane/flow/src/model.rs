@@ -4,7 +4,7 @@
 //! read without problems ids are unique, and in any flow that was read both ends of every connection exist.
 
 pub use crate::choices::{
-    Backoff, BulletinLevel, Choice, CronDialect, ExecutionEngine, FlowFileConcurrency, LoadBalance,
+    Backoff, BulletinLevel, Choice, ContentStorage, CronDialect, ExecutionEngine, FlowFileConcurrency, LoadBalance,
     LoadBalanceCompression, OutboundPolicy, Prioritizer, Transport,
 };
 pub use crate::text::{Place, Text};
@@ -49,6 +49,7 @@ pub struct Group {
     pub outbound_policy: OutboundPolicy,
     pub engine: ExecutionEngine,
     pub stateless: Stateless,
+    pub versioning: Option<Versioning>,
     /// For new connections. Those below already hold their own limits.
     pub connection_defaults: QueueLimits,
     pub services: Vec<Service>,
@@ -65,12 +66,21 @@ pub struct Group {
     pub labels: Vec<Label>,
 }
 
+/// The flow in the node's registry that a group was last committed as, or taken from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Versioning {
+    pub bucket: Text,
+    pub flow: Text,
+    pub version: Text,
+}
+
 /// The settings that count only while a group runs on the stateless engine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stateless {
     pub enabled: bool,
     pub concurrent_tasks: Text,
     pub timeout: Text,
+    pub content: ContentStorage,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -243,7 +253,8 @@ pub struct Connection {
     /// Empty exactly when the source is not a processor.
     pub relationships: Vec<Text>,
     pub limits: QueueLimits,
-    pub prioritizers: Vec<Prioritizer>,
+    /// See [`Prioritizer::spelled`].
+    pub prioritizers: Vec<Text>,
     pub load_balance: LoadBalance,
     /// Set only with [`LoadBalance::ByAttribute`].
     pub partition_attribute: Option<Text>,
@@ -362,7 +373,12 @@ impl Default for Retry {
 
 impl Default for Stateless {
     fn default() -> Self {
-        Self { enabled: true, concurrent_tasks: "1".into(), timeout: "1 min".into() }
+        Self {
+            enabled: true,
+            concurrent_tasks: "1".into(),
+            timeout: "1 min".into(),
+            content: ContentStorage::Inherited,
+        }
     }
 }
 

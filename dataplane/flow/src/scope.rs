@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Flow, Group, Schedule, Service, Text, path};
+use crate::model::{ContentStorage, ExecutionEngine, Flow, Group, Schedule, Service, Text, path};
 use crate::parameters::{Contexts, Lookup, ciphertext, references};
 use crate::problem::Report;
 use crate::{Kind, Problem};
@@ -61,6 +61,15 @@ impl<'f> Scope<'f> {
     /// The services that this group's components may use, nearest first.
     pub fn services(&self) -> impl Iterator<Item = &'f Service> {
         self.lineage.iter().rev().flat_map(|group| &group.services)
+    }
+
+    /// The outermost stateless group that it is in, or is.
+    pub fn enclosure(&self) -> Option<&'f Group> {
+        self.lineage.iter().copied().find(|group| group.engine == ExecutionEngine::Stateless)
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.enclosure().unwrap_or(self.group).stateless.content == ContentStorage::Memory
     }
 
     fn check(&self, flow: &Flow, report: &Report) {

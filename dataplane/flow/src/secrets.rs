@@ -36,7 +36,7 @@ pub fn redact(flow: &Flow, registry: &Registry, with: Option<&str>) -> Flow {
         parameters(&mut group.parameters);
         group.remote_groups.iter_mut().flat_map(|remote| &mut remote.proxy).for_each(|proxy| hide(&mut proxy.password));
         for extension in group.extensions_mut() {
-            let spec = registry.find(&extension.type_name).map(|entry| entry.spec);
+            let spec = extension.spec(registry);
             let secret: Vec<bool> = extension.properties.iter().map(|it| extension.is_secret(&it.name, spec)).collect();
             extension.properties.iter_mut().zip(secret).filter(|it| it.1).for_each(|it| hide(&mut it.0.value));
         }

@@ -27,6 +27,9 @@ pub fn write(registry: &Registry) -> String {
         "connection-defaults",
         "flowfile-concurrency",
         "outbound-policy",
+        "engine",
+        "stateless",
+        "version-control",
     ]);
     group.extend(
         [("processors", "processor"), ("services", "service"), ("groups", "group")]

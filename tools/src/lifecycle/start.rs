@@ -13,6 +13,9 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 pub fn start(args: run::Args) -> Outcome {
+    if args.stateless {
+        return Err(Failure::usage("a node in the background is found by its data directory; use `run --stateless`"));
+    }
     let settings = args.settings.complete()?;
     let data = settings.first_volume()?;
     if let Some(node) = Role::Node.find(&data)? {

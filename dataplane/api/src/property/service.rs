@@ -14,6 +14,8 @@ pub struct Service<T: ?Sized>(pub Arc<T>);
 pub struct Interfaces {
     type_name: &'static str,
     provided: HashMap<TypeId, Arc<dyn Any + Send + Sync>>,
+    state_id: Option<String>,
+    is_remote: bool,
 }
 
 impl Interfaces {
@@ -21,8 +23,26 @@ impl Interfaces {
         self.provided.insert(TypeId::of::<T>(), Arc::new(interface));
     }
 
+    /// Says that its users keep state under that id, which then moves with them into a stateless group.
+    pub fn keeps_state_in(&mut self, id: &str) {
+        self.state_id = Some(id.into());
+    }
+
+    /// Says that it is a way to a server, though its bundle is self-contained.
+    pub fn reaches_out(&mut self) {
+        self.is_remote = true;
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.is_remote
+    }
+
+    pub fn state_id(&self) -> Option<&str> {
+        self.state_id.as_deref()
+    }
+
     pub(crate) fn new(type_name: &'static str) -> Interfaces {
-        Interfaces { type_name, provided: HashMap::new() }
+        Interfaces { type_name, provided: HashMap::new(), state_id: None, is_remote: false }
     }
 }
 

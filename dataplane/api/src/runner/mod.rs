@@ -42,6 +42,12 @@ impl Runner {
         Setup::new(Entry::driver::<T>(), properties).start()
     }
 
+    /// A whole flow, which brings its own ends.
+    #[doc(hidden)]
+    pub fn of_plan(plan: Plan) -> Runner {
+        Runner::new(plan, Ends::new(), Config { limits: Some(setup::LIMITS), ..Config::new(["/data"], 1) })
+    }
+
     /// The next run takes it in. With several shards, FlowFiles go to each in turn.
     pub fn enqueue(&mut self, content: impl AsRef<[u8]>, attributes: &[(&str, &str)]) -> &mut Runner {
         self.ends.feed(content.as_ref(), attributes, Relationship(0));
@@ -258,7 +264,8 @@ impl Runner {
         self.machine.as_ref().expect("booted")
     }
 
-    fn engine(&self) -> &Arc<Engine> {
+    #[doc(hidden)]
+    pub fn engine(&self) -> &Arc<Engine> {
         self.engine.as_ref().expect("booted")
     }
 }

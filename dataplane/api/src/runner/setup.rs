@@ -8,6 +8,20 @@ use penstock_storage::{Config, Limits};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub(super) const LIMITS: Limits = Limits {
+    journal_segment_bytes: 256 << 10,
+    window_segments: 8,
+    unflushed_bytes: 4 << 20,
+    content_segment_bytes: 2 << 20,
+    inline_bytes: 32 << 10,
+    piece_bytes: 64 << 10,
+    writing_bytes: 1 << 20,
+    cache_bytes: 1 << 20,
+    resident_bytes: 8 << 20,
+    queue_resident_bytes: 4 << 20,
+    block_bytes: 256 << 10,
+};
+
 /// For tests that need more than [`Runner::processor`] and [`Runner::driver`] give.
 pub struct Setup {
     entry: Entry,
@@ -25,19 +39,6 @@ pub struct Setup {
 
 impl Setup {
     pub fn new(entry: Entry, properties: &[(&str, &str)]) -> Setup {
-        let limits = Limits {
-            journal_segment_bytes: 256 << 10,
-            window_segments: 8,
-            unflushed_bytes: 4 << 20,
-            content_segment_bytes: 2 << 20,
-            inline_bytes: 32 << 10,
-            piece_bytes: 64 << 10,
-            writing_bytes: 1 << 20,
-            cache_bytes: 1 << 20,
-            resident_bytes: 8 << 20,
-            queue_resident_bytes: 4 << 20,
-            block_bytes: 256 << 10,
-        };
         Setup {
             entry,
             properties: properties.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect(),
@@ -47,7 +48,7 @@ impl Setup {
             has_input: entry.spec.input != Input::Forbidden,
             shards: 1,
             blocked: None,
-            limits,
+            limits: LIMITS,
             beside: None,
         }
     }

@@ -56,4 +56,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<update_counter::UpdateCounter>(),
         Entry::driver::<wait::Wait>(),
     ],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

@@ -62,4 +62,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::processor::<SplitText>(),
         Entry::processor::<UnpackContent>(),
     ],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

@@ -54,4 +54,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::processor::<ValidateJson>(),
         Entry::service::<StandardJsonSchemaRegistry>(),
     ],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

@@ -10,4 +10,6 @@ pub static BUNDLE: Bundle = Bundle {
     name: "email",
     replaces: &["org.apache.nifi:nifi-standard-nar"],
     components: &[Entry::processor::<put_email::PutEmail>()],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };

@@ -122,13 +122,15 @@ impl Driver for FetchFile {
             }
             let commit = session.commit().await?;
             if !fetched.is_empty() {
-                commit.durable().await;
-                let conflict = self.conflict;
+                let (conflict, cx) = (self.conflict, cx.clone());
                 let failure = move |file: Fetched| Some((file.complete(conflict).err()?, file.path));
-                for (error, path) in cx.blocking(move || Vec::from_iter(fetched.into_iter().filter_map(failure))).await
-                {
-                    cx.warn(format_args!("{} was fetched, but is left where it was: {error}", path.display()));
-                }
+                let complete = async move {
+                    let failures = cx.blocking(move || Vec::from_iter(fetched.into_iter().filter_map(failure))).await;
+                    for (error, path) in failures {
+                        cx.warn(format_args!("{} was fetched, but is left where it was: {error}", path.display()));
+                    }
+                };
+                commit.then(complete).await;
             }
             drop(permit);
         }

@@ -36,4 +36,5 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<PutFile>(),
         Entry::driver::<TailFile>(),
     ],
+    ..Bundle::BUILT_IN
 };

@@ -35,4 +35,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<publish_kafka_2_6::PublishKafkaRecord26>(),
         Entry::driver::<put_kafka::PutKafka>(),
     ],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };

@@ -22,4 +22,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::processor::<elasticsearch::PutElasticsearchRecord>(),
         Entry::processor::<splunk::PutSplunkHttp>(),
     ],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };

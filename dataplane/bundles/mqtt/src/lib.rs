@@ -24,4 +24,6 @@ pub static BUNDLE: Bundle = Bundle {
     name: "mqtt",
     replaces: &["org.apache.nifi:nifi-mqtt-nar"],
     components: &[Entry::driver::<consume_mqtt::ConsumeMqtt>(), Entry::driver::<publish_mqtt::PublishMqtt>()],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };

@@ -59,4 +59,5 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::service::<http_context_map::StandardHttpContextMap>(),
         Entry::service::<proxy::StandardProxyConfigurationService>(),
     ],
+    ..Bundle::BUILT_IN
 };

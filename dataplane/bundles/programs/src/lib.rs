@@ -17,4 +17,5 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<execute_process::ExecuteProcess>(),
         Entry::processor::<execute_stream_command::ExecuteStreamCommand>(),
     ],
+    ..Bundle::BUILT_IN
 };

@@ -12,4 +12,6 @@ pub static BUNDLE: Bundle = Bundle {
     name: "query",
     replaces: &["org.apache.nifi:nifi-standard-nar"],
     components: &[Entry::processor::<query_record::QueryRecord>()],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

@@ -16,6 +16,8 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::reporting_task::<provenance::SiteToSiteProvenanceReportingTask>(),
         Entry::reporting_task::<status::SiteToSiteStatusReportingTask>(),
     ],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };
 
 fn timestamp(wall_ms: i64) -> String {

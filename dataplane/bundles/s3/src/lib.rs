@@ -27,4 +27,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<list::ListS3>(),
         Entry::processor::<put::PutS3Object>(),
     ],
+    depends_on: &[&penstock_tls::BUNDLE],
+    ..Bundle::BUILT_IN
 };

@@ -31,4 +31,5 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<list_sftp::ListSftp>(),
         Entry::processor::<put_sftp::PutSftp>(),
     ],
+    ..Bundle::BUILT_IN
 };

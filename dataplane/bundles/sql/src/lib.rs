@@ -39,4 +39,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::service::<pool::HikariCpConnectionPool>(),
         Entry::service::<lookup::SimpleDatabaseLookupService>(),
     ],
+    depends_on: &[&penstock_records::BUNDLE],
+    ..Bundle::BUILT_IN
 };

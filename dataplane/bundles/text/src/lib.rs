@@ -45,4 +45,6 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::processor::<RouteText>(),
         Entry::processor::<ScanContent>(),
     ],
+    is_self_contained: true,
+    ..Bundle::BUILT_IN
 };

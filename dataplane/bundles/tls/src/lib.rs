@@ -28,4 +28,5 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::service::<pem_encoded_ssl_context_provider::PemEncodedSslContextProvider>(),
         Entry::service::<standard_ssl_context_service::StandardSslContextService>(),
     ],
+    ..Bundle::BUILT_IN
 };

@@ -24,7 +24,7 @@ mod system;
 mod table;
 mod tenants;
 mod transfer;
-mod types;
+pub mod types;
 mod wire;
 mod words;
 

@@ -187,7 +187,7 @@ fn part(item: Item<'_>) -> Part {
             Role::ReportingTask => PartKind::ReportingTask,
             _ => PartKind::Other,
         },
-        type_name: match item.planned().filter(|_| item.role() != Role::Connection) {
+        type_name: match item.planned().filter(|_| !matches!(item.role(), Role::Connection | Role::Group)) {
             Some(place) => nifi_type(&planned(item.snapshot, place)).into(),
             None => item.words().source_type.into(),
         },

@@ -125,7 +125,7 @@ fn snapshot(call: &Call, item: Item<'_>, depth: usize) -> Value {
     }
     if let Some((files, bytes)) = figure("flowFilesQueued").zip(figure("bytesQueued")) {
         (own["queuedCount"], own["queuedSize"]) = (count(files).into(), size(bytes).into());
-        if let Some(place) = item.planned() {
+        if let Some(place) = item.planned().filter(|_| item.role() == Role::Connection) {
             let limits = &item.snapshot.layout.plan.connections[place];
             let percent = |level: u64, most: u64| (level.saturating_mul(100) / most).min(100);
             own["percentUseCount"] = percent(files, limits.max_count).into();

@@ -8,7 +8,9 @@ use super::words::words;
 use crate::refusal::Refusal;
 use crate::running::snapshot::Item;
 use axum::Json;
-use penstock_api::{Entry, Evaluation, Input, PropertySpec, Registry, Spec, ValueKind, ValueSpec};
+use penstock_api::{
+    Build, Bundle, Coordinates, Entry, Evaluation, Input, PropertySpec, Registry, Spec, ValueKind, ValueSpec,
+};
 use penstock_flow::Role;
 use penstock_flow::model::{Choice, Extension, Prioritizer};
 use serde_json::{Map, Value, json};
@@ -27,11 +29,21 @@ pub fn routes(table: &mut Table) {
             let (registry, wanted) = (&call.control.setup.registry, call.query::<String>("type")?);
             let entries = registry.entries().filter(|entry| Some(entry.kind) == role.entry_kind());
             let entries = entries.filter(|entry| wanted.as_ref().is_none_or(|name| entry.spec.is_called(name)));
+            let (group, artifact) =
+                (call.query::<String>("bundleGroupFilter")?, call.query::<String>("bundleArtifactFilter")?);
+            let is_wanted = |bundle: &Bundle| {
+                bundle.is_at([
+                    group.as_deref().unwrap_or(bundle.group),
+                    artifact.as_deref().unwrap_or(bundle.name),
+                    bundle.version,
+                ])
+            };
+            let entries = entries.filter(|entry| registry.home(entry).is_some_and(is_wanted));
             Ok(Json(json!({ key: Vec::from_iter(entries.map(|entry| documented(registry, entry))) })))
         };
         table
             .add(&format!("GET /flow/{name}-types"), OUTLINE, &format!("List each type of {noun}"), list)
-            .with_query(&["type"]);
+            .with_query(&["type", "bundleGroupFilter", "bundleArtifactFilter"]);
         let line = format!("GET /flow/{name}-definition/{{group}}/{{artifact}}/{{version}}/{{type}}");
         table.add(&line, OUTLINE, &format!("Describe a type of {noun}"), move |call| definition(call, role));
         let (line, need) = (format!("GET /{}/{{id}}/descriptors", words(role).segment), Need::On(Right::View, role));
@@ -45,23 +57,27 @@ pub fn routes(table: &mut Table) {
         };
         table.add(&line, need, &format!("Describe a property of one {noun}"), describe).with_query(&["propertyName"]);
     }
-    table.add("GET /flow/prioritizers", OUTLINE, "List the prioritizers", async |_| {
+    table.add("GET /flow/prioritizers", OUTLINE, "List the prioritizers", async |call: Call| {
+        let own = call.control.setup.registry.bundles.iter().flat_map(|bundle| bundle.prioritizers);
+        let all = Prioritizer::ALL
+            .iter()
+            .map(|it| (it.nifi_word(), None))
+            .chain(own.map(|it| (it.name, Some(it.description))));
         let types =
-            Prioritizer::ALL.iter().map(|it| json!({ "type": it.nifi_word(), "restricted": false, "tags": [] }));
+            all.map(|(name, about)| json!({ "type": name, "description": about, "restricted": false, "tags": [] }));
         Ok(Json(json!({ "prioritizerTypes": Vec::from_iter(types) })))
     });
+    let list = async |call: Call| Ok(Json(describe_bundles(&call.control.setup.registry)));
+    table.add("GET /penstock/bundles", OUTLINE, "List the bundles, with their build details", list);
 }
 
 pub fn class_of<'e>(registry: &Registry, extension: &'e Extension) -> &'e str {
-    registry.find(&extension.type_name).map_or(&extension.type_name, |entry| class(entry.spec))
+    extension.spec(registry).map_or(&extension.type_name, |spec| class(spec))
 }
 
 pub fn bundle_of(registry: &Registry, extension: &Extension) -> Option<Value> {
-    let own = extension
-        .bundle
-        .as_ref()
-        .map(|it| json!({ "group": it.group, "artifact": it.artifact, "version": it.version }));
-    own.or_else(|| Some(bundle(registry, registry.find(&extension.type_name)?)))
+    let recorded = || extension.bundle.as_ref().map(|bundle| coordinates(bundle.coordinates()));
+    extension.entry(registry).map(|entry| bundle(registry, entry)).or_else(recorded)
 }
 
 pub fn input_requirement(spec: &Spec) -> &'static str {
@@ -78,7 +94,7 @@ pub fn names_a_service(property: &PropertySpec) -> bool {
 
 /// For a component, whose services are those that it can see.
 pub fn descriptor(call: &Call, item: Item<'_>, extension: &Extension, name: &str) -> Value {
-    let spec = call.control.setup.registry.find(&extension.type_name).map(|entry| entry.spec);
+    let spec = extension.spec(&call.control.setup.registry);
     let declared = spec.and_then(|spec| spec.property(name));
     let dynamic = spec.and_then(|spec| spec.dynamic.as_ref());
     let value = declared.map(|it| it.value).or(dynamic.map(|it| it.value)).unwrap_or(ValueSpec::plain(ValueKind::Text));
@@ -135,15 +151,32 @@ fn class(spec: &Spec) -> &'static str {
     if spec.nifi.is_empty() { spec.name } else { spec.nifi }
 }
 
-fn bundle(registry: &Registry, entry: &Entry) -> Value {
-    let home = registry.home(entry);
-    match home.and_then(|bundle| bundle.replaces.first()?.split_once(':')) {
-        Some((group, artifact)) => json!({ "group": group, "artifact": artifact, "version": NIFI_VERSION }),
-        None => json!({ "group": "default", "artifact": home.map(|bundle| bundle.name), "version": "unversioned" }),
-    }
+fn bundle(registry: &Registry, entry: &'static Entry) -> Value {
+    registry.home(entry).map(|bundle| coordinates(bundle.coordinates())).unwrap_or_default()
 }
 
-fn documented(registry: &Registry, entry: &Entry) -> Value {
+fn coordinates([group, artifact, version]: Coordinates<'_>) -> Value {
+    json!({ "group": group, "artifact": artifact, "version": version })
+}
+
+pub fn describe_bundles(registry: &Registry) -> Value {
+    let describe = |bundle: &&Bundle| {
+        let types =
+            bundle.components.iter().map(|entry| entry.spec.name).chain(bundle.prioritizers.iter().map(|it| it.name));
+        let Build { package, revision, compiler } = bundle.build;
+        let own = json!({
+            "feature": bundle.feature(),
+            "buildInfo": { "package": package, "revision": revision, "compiler": compiler },
+            "dependsOn": Vec::from_iter(bundle.depends_on.iter().map(|it| coordinates(it.coordinates()))),
+            "replaces": bundle.replaces,
+            "types": Vec::from_iter(types),
+        });
+        joined([coordinates(bundle.coordinates()), own])
+    };
+    json!({ "bundles": Vec::from_iter(registry.bundles.iter().map(describe)) })
+}
+
+fn documented(registry: &Registry, entry: &'static Entry) -> Value {
     let spec = entry.spec;
     let rights = spec
         .restricted
@@ -159,10 +192,10 @@ fn documented(registry: &Registry, entry: &Entry) -> Value {
     })
 }
 
-/// A build has one of each type, so the coordinates do not matter.
 async fn definition(call: Call, role: Role) -> Reply {
     let (registry, name) = (&call.control.setup.registry, call.part("type"));
-    let entry = registry.find(name).filter(|entry| Some(entry.kind) == role.entry_kind());
+    let wanted = ["group", "artifact", "version"].map(|part| call.part(part));
+    let entry = registry.resolve(name, Some(wanted)).filter(|entry| Some(entry.kind) == role.entry_kind());
     let entry = entry.ok_or_else(|| Refusal::absent(format_args!("There is no such type as `{name}`.")))?;
     let spec = entry.spec;
     let scope = |value: ValueSpec| ["NONE", "ENVIRONMENT", "FLOWFILE_ATTRIBUTES"][value.evaluation as usize];

@@ -55,6 +55,8 @@ pub struct Setup {
     /// The file of the key under which the flow is saved. Without one, each volume keeps a generated key.
     pub secrets_key: Option<PathBuf>,
     pub tenants: Arc<Tenants>,
+    /// A git work tree.
+    pub flow_registry: Option<PathBuf>,
     pub take: Option<Take>,
     pub orphans: Orphans,
     /// How long a component gets to finish when it is stopped.

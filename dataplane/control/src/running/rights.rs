@@ -61,7 +61,7 @@ pub fn check(
 
 /// What a type can do to the machine with these properties. A path in any property lets it read a file.
 pub fn restrictions(extension: &Extension, registry: &Registry) -> BTreeSet<Restriction> {
-    let Some(spec) = registry.find(&extension.type_name).map(|entry| entry.spec) else { return BTreeSet::new() };
+    let Some(spec) = extension.spec(registry) else { return BTreeSet::new() };
     let set = extension.properties.iter().filter(|it| it.value.is_some()).filter_map(|it| spec.property(&it.name));
     let has_path = set.into_iter().any(|property| matches!(property.value.kind, ValueKind::Path));
     let implied = (has_path && spec.restricted.is_empty()).then_some(Restriction::ReadFiles);

@@ -101,7 +101,7 @@ impl Snapshot {
                 let used = extension.texts().flat_map(|text| references(text));
                 used.for_each(|name| scope.lookup.get(name).ok().hash(&mut hasher));
                 row.values = hasher.finish();
-                let spec = setup.registry.find(&extension.type_name).map(|entry| entry.spec);
+                let spec = extension.spec(&setup.registry);
                 row.services.extend(extension.properties.iter().filter_map(|property| {
                     spec?.property(&property.name).filter(|it| matches!(it.value.kind, ValueKind::Service))?;
                     let service = scope.service(&scope.lookup.substitute(property.value.as_ref()?).ok()??)?;

@@ -2,8 +2,8 @@
 
 use super::Compiler;
 use super::processor::relationships;
-use crate::Scope;
-use crate::model::{self, Choice, LoadBalance};
+use crate::model::{self, Choice, LoadBalance, Text};
+use crate::{Kind, Scope};
 use penstock_api::DataSize;
 use penstock_engine::{ConnectionPlan, Prioritizer, Relationship};
 use std::time::Duration;
@@ -26,7 +26,7 @@ impl Compiler<'_> {
             let limits = &connection.limits;
             let or_unlimited = |limit: u64| if limit == 0 { u64::MAX } else { limit };
             let expiration: Duration = self.setting(scope, &from.name, "expiration", &limits.expiration);
-            self.plan.connections.push(ConnectionPlan {
+            let plan = ConnectionPlan {
                 id: connection.id.value.clone(),
                 relationships: if names.is_empty() {
                     vec![Relationship(0)]
@@ -38,20 +38,32 @@ impl Compiler<'_> {
                     self.setting::<DataSize>(scope, &from.name, "back-pressure-size", &limits.back_pressure_size).0,
                 ),
                 expiration: (!expiration.is_zero()).then_some(expiration),
-                prioritizers: connection.prioritizers.iter().map(prioritizer).collect(),
+                prioritizers: connection
+                    .prioritizers
+                    .iter()
+                    .filter_map(|it| self.prioritizer(&from.name, it))
+                    .collect(),
                 name,
                 source,
                 destination,
-            });
+            };
+            self.plan.connections.push(plan);
         }
     }
-}
 
-fn prioritizer(choice: &model::Prioritizer) -> Prioritizer {
-    match choice {
-        model::Prioritizer::FirstInFirstOut => Prioritizer::FirstInFirstOut,
-        model::Prioritizer::OldestFlowFileFirst => Prioritizer::OldestFirst,
-        model::Prioritizer::NewestFlowFileFirst => Prioritizer::NewestFirst,
-        model::Prioritizer::PriorityAttribute => Prioritizer::PriorityAttribute,
+    fn prioritizer(&self, owner: &str, name: &Text) -> Option<Prioritizer> {
+        let known = model::Prioritizer::parse(name).map(|choice| match choice {
+            model::Prioritizer::FirstInFirstOut => Prioritizer::FirstInFirstOut,
+            model::Prioritizer::OldestFlowFileFirst => Prioritizer::OldestFirst,
+            model::Prioritizer::NewestFlowFileFirst => Prioritizer::NewestFirst,
+            model::Prioritizer::PriorityAttribute => Prioritizer::PriorityAttribute,
+        });
+        known.or_else(|| Some(Prioritizer::Custom(self.registry.prioritizer(name)?.1))).or_else(|| {
+            let own = self.registry.bundles.iter().flat_map(|bundle| bundle.prioritizers).map(|it| it.name);
+            let all = Vec::from_iter(model::Prioritizer::ALL.iter().map(|it| it.word()).chain(own)).join("`, `");
+            let kind = if name.contains('.') { Kind::Unsupported } else { Kind::Invalid };
+            self.report.problem(owner, kind, name.at, format!("there is no prioritizer `{name}`; there are `{all}`"));
+            None
+        })
     }
 }

@@ -2,11 +2,11 @@
 
 use super::parts::{self, Part};
 use super::{Amendment, Compiler, alternatives};
-use crate::model::{BulletinLevel, Choice, Extension, Identity, Service, path};
+use crate::model::{BulletinLevel, Bundle, Choice, Extension, Identity, Service, path};
 use crate::parameters::{ciphertext, references};
 use crate::{Kind, Scope, did_you_mean};
 use penstock_api::{
-    Configured, Entry, EntryKind, Fault, FaultKind, Finding, Interfaces, Made, Setting, Settings, Spec,
+    Configured, Entry, EntryKind, Fault, FaultKind, Finding, Interfaces, Made, Restriction, Setting, Settings, Spec,
 };
 use std::sync::Arc;
 
@@ -20,13 +20,29 @@ impl<'a> Compiler<'a> {
         (kind, is_enabled): (EntryKind, bool),
     ) -> Option<(&'static Entry, Configured)> {
         let (owner, outer) = (path(&scope.path, &identity.name), self.report.turn_to(Some(&identity.id)));
-        let made = self.find(&owner, extension, kind).map(|entry| {
+        let made = self.find(&owner, identity, extension, kind).map(|entry| {
             let (settings, services) = self.settings(scope, &owner, extension, entry.spec);
-            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, is_enabled));
+            let runs_programs = entry.spec.restricted.iter().any(|right| *right != Restriction::ReadFiles);
+            let is_contained = self.registry.home(entry).is_some_and(|bundle| bundle.is_self_contained);
+            let mut reaches_out = !is_contained || runs_programs;
+            for setting in &settings.properties {
+                let state_id = setting.service.iter().flatten().filter_map(Interfaces::state_id);
+                self.state_users.extend(state_id.map(|state| (identity.id.to_string(), state.to_owned())));
+                let named = setting.text.as_ref().and_then(|text| scope.service(text));
+                reaches_out |= named.is_some_and(|service| self.parts.reaches_out(&service.identity.id));
+                reaches_out |= setting.service.iter().flatten().any(Interfaces::is_remote);
+                if named.is_some_and(|service| self.placeholders.contains(service.identity.id.as_str())) {
+                    self.placeholders.insert(identity.id.to_string());
+                }
+            }
+            let home = self.registry.home(entry).map(|bundle| bundle.coordinates());
+            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, is_enabled, home));
             let kept = self.earlier.and_then(|earlier| earlier.reusable(&identity.id, fingerprint));
             let configured = kept.unwrap_or_else(|| entry.configure(&identity.id, settings));
             self.report_findings(&owner, identity, extension, &configured);
-            self.parts.0.insert(identity.id.to_string(), Part { fingerprint, configured: configured.clone() });
+            self.parts
+                .0
+                .insert(identity.id.to_string(), Part { fingerprint, configured: configured.clone(), reaches_out });
             (entry, configured)
         });
         self.report.turn_to(outer.as_deref());
@@ -90,12 +106,29 @@ impl<'a> Compiler<'a> {
         made
     }
 
-    fn find(&self, owner: &str, extension: &Extension, wanted: EntryKind) -> Option<&'static Entry> {
+    fn find(
+        &mut self,
+        owner: &str,
+        identity: &Identity,
+        extension: &Extension,
+        wanted: EntryKind,
+    ) -> Option<&'static Entry> {
         let (name, short) = (&extension.type_name, extension.short_type());
-        let (kind, message) = match self.registry.find(name) {
+        let noun = wanted.noun();
+        let (kind, message) = match extension.entry(self.registry) {
             _ if name.is_empty() => return None,
             Some(entry) if entry.kind == wanted => return Some(entry),
             Some(other) => (Kind::Invalid, format!("`{short}` is a {}, and no {}", other.kind.noun(), wanted.noun())),
+            None if let candidates @ [_, ..] = &self.registry.candidates(name)[..] => {
+                self.placeholders.insert(identity.id.to_string());
+                let list = Vec::from_iter(candidates.iter().map(|candidate| candidate.0.to_string())).join(", ");
+                (Kind::Invalid, format!("`{short}` is in several bundles; set `bundle` to one of {list}"))
+            }
+            None if let Some(bundle) = extension.bundle.as_ref().filter(|it| self.is_foreign(it)) => {
+                self.placeholders.insert(identity.id.to_string());
+                let wanted = bundle.coordinates().join(":");
+                (Kind::Unsupported, format!("there is no {} type `{short}`: this build lacks {wanted}", noun))
+            }
             None => {
                 let feature = self.registry.absent.iter().find(|(_, types)| types.contains(&short));
                 let known = self.registry.entries().filter(|entry| entry.kind == wanted).map(|entry| entry.spec.name);
@@ -109,6 +142,11 @@ impl<'a> Compiler<'a> {
         };
         self.report.problem(owner, kind, name.at, message);
         None
+    }
+
+    /// Whether a third party's build of Penstock would have it. What NiFi's files lack is refused, so that it is not missed.
+    fn is_foreign(&self, bundle: &Bundle) -> bool {
+        self.is_native && bundle.group != "org.apache.nifi" && bundle.group != penstock_api::Bundle::BUILT_IN.group
     }
 
     /// With the fingerprints of the services that it names.

@@ -1,8 +1,8 @@
 //! A group's own part of the plan: its services, processors, ports and funnels.
 
 use super::Compiler;
-use crate::model::{ExecutionEngine, FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
-use crate::{Kind, Scope};
+use crate::Scope;
+use crate::model::{FlowFileConcurrency, Identity, OutboundPolicy, Port, path};
 use penstock_api::EntryKind;
 use penstock_engine::{Behaviour, ComponentPlan, Gate, Instance, Placement, storage_key};
 use penstock_remote::site_to_site::Direction;
@@ -10,13 +10,6 @@ use penstock_remote::site_to_site::Direction;
 impl<'a> Compiler<'a> {
     pub(super) fn add_group(&mut self, scope: &'a Scope<'a>) {
         let group = scope.group;
-        if group.engine == ExecutionEngine::Stateless {
-            self.refuse(
-                &scope.path,
-                &group.identity,
-                "the stateless execution engine is not supported; use the standard one",
-            );
-        }
         for service in group.services.iter().filter(|service| service.enabled) {
             // It reports its own problems.
             let _ = self.service(service);
@@ -50,6 +43,8 @@ impl<'a> Compiler<'a> {
             Direction::Input => ("InputPort", entrance(scope)),
             Direction::Output => ("OutputPort", exit(scope)),
         };
+        // A transaction is a gate of its own.
+        let gate = gate.filter(|_| scope.enclosure().is_none());
         let fingerprint = storage_key(&format!("{gate:?}"));
         let behaviour = match gate {
             Some(gate) => Behaviour {
@@ -59,7 +54,12 @@ impl<'a> Compiler<'a> {
             None => Behaviour::new(|| Ok(Instance::relay())),
         };
         self.add_relay(scope, &port.identity, type_name, port.enabled.then_some(behaviour));
-        self.plan.components[self.places[port.identity.id.as_str()]].fingerprint = fingerprint;
+        let plan = &mut self.plan.components[self.places[port.identity.id.as_str()]];
+        plan.fingerprint = fingerprint;
+        // It fails a transaction whether or not it leads anywhere.
+        if port.failure && port.enabled && scope.enclosure().is_some_and(|group| std::ptr::eq(group, scope.group)) {
+            plan.behaviour = Some(Behaviour::new(|| Ok(Instance::relay())));
+        }
     }
 
     /// One that leads nowhere does not run, so FlowFiles wait before it, as they do in NiFi.
@@ -73,10 +73,6 @@ impl<'a> Compiler<'a> {
                 ..ComponentPlan::new(&path(&scope.path, name), &[""], behaviour)
             },
         );
-    }
-
-    fn refuse(&self, owner: &str, identity: &Identity, message: &str) {
-        self.report.problem(owner, Kind::Unsupported, identity.name.at, message);
     }
 }
 

@@ -8,6 +8,7 @@ mod group;
 mod parts;
 mod processor;
 mod remote;
+mod stateless;
 
 pub use amend::amend;
 pub use parts::Parts;
@@ -18,7 +19,7 @@ use crate::{Format, Problem, Scope, decrypt, read, scopes};
 use amend::Amendment;
 use penstock_api::{Fault, FromText, Interfaces, Registry};
 use penstock_engine::{ComponentPlan, Plan};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// What a flow needs from outside its file.
 #[derive(Clone, Copy)]
@@ -32,7 +33,7 @@ pub struct Environment<'a> {
 
 #[derive(Default)]
 pub struct Compiled {
-    /// `None` if there is any problem.
+    /// `None` if there is any problem, other than that a component is a placeholder.
     pub plan: Option<Plan>,
     /// In the order of the file.
     pub problems: Vec<Problem>,
@@ -50,6 +51,8 @@ pub struct Built {
     pub problems: Vec<Problem>,
     pub notes: Vec<Problem>,
     pub parts: Parts,
+    /// The ids of the components whose bundle is in doubt, and of those that use them.
+    placeholders: HashSet<String>,
 }
 
 /// Reads a flow file of any format, and reports every problem at once.
@@ -62,7 +65,8 @@ pub fn compile(bytes: &[u8], environment: Environment<'_>) -> Compiled {
         let built = compile_flow(&flow, format, environment, None).0;
         compiled.problems.extend(built.problems);
         compiled.notes.extend(built.notes);
-        if compiled.problems.is_empty() {
+        if compiled.problems.iter().all(|problem| problem.id.as_ref().is_some_and(|id| built.placeholders.contains(id)))
+        {
             (compiled.plan, compiled.flow, compiled.parts) = (Some(built.plan), Some(flow), built.parts);
         }
     }
@@ -87,6 +91,7 @@ fn compile_flow(
         registry: environment.registry,
         is_imported: format != Format::Native || earlier.is_some(),
         is_minifi_cpp: format.is_minifi_cpp(),
+        is_native: format == Format::Native,
         is_live: earlier.is_some(),
         earlier,
         parts: Parts::default(),
@@ -97,6 +102,8 @@ fn compile_flow(
         plan: Plan { name: flow.root.identity.name.value.clone(), ..Plan::default() },
         places: HashMap::new(),
         links: HashMap::new(),
+        state_users: vec![],
+        placeholders: HashSet::new(),
     };
     for connection in scopes.iter().flat_map(|scope| &scope.group.connections) {
         compiler.links.entry(&connection.source).or_default().outgoing.push(connection);
@@ -104,13 +111,14 @@ fn compile_flow(
     }
     scopes.iter().for_each(|scope| compiler.add_group(scope));
     scopes.iter().for_each(|scope| compiler.add_connections(scope));
+    scopes.iter().for_each(|scope| compiler.add_stateless(scope));
     let (found, notes) = compiler.report.finish();
     problems.extend(found);
     let mut plan = compiler.plan;
     for place in problems.iter().filter_map(|problem| compiler.places.get(problem.id.as_deref()?)) {
         plan.components[*place].behaviour = None;
     }
-    (Built { plan, problems, notes, parts: compiler.parts }, compiler.amendments)
+    (Built { plan, problems, notes, parts: compiler.parts, placeholders: compiler.placeholders }, compiler.amendments)
 }
 
 struct Compiler<'a> {
@@ -118,6 +126,7 @@ struct Compiler<'a> {
     /// NiFi keeps stale settings in its files, which in YAML would be slips of the pen.
     is_imported: bool,
     is_minifi_cpp: bool,
+    is_native: bool,
     /// Disabled services are checked too, since someone may be about to enable them.
     is_live: bool,
     earlier: Option<&'a Parts>,
@@ -132,6 +141,9 @@ struct Compiler<'a> {
     /// Each component's place in the plan, by id.
     places: HashMap<&'a str, usize>,
     links: HashMap<&'a str, Links<'a>>,
+    /// The id of a component, and that of state which it keeps through a service.
+    state_users: Vec<(String, String)>,
+    placeholders: HashSet<String>,
 }
 
 #[derive(Clone, Default)]

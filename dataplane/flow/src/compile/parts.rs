@@ -15,12 +15,18 @@ pub struct Parts(pub(super) HashMap<String, Part>);
 pub(super) struct Part {
     pub fingerprint: u64,
     pub configured: Configured,
+    pub reaches_out: bool,
 }
 
 impl Parts {
     /// A digest of its settings, with the values of its parameters and the settings of its services.
     pub fn fingerprint(&self, id: &str) -> Option<u64> {
         Some(self.0.get(id)?.fingerprint)
+    }
+
+    /// Whether a component, or a service of its, may have effects outside the node or depend on what is there.
+    pub fn reaches_out(&self, id: &str) -> bool {
+        self.0.get(id).is_some_and(|part| part.reaches_out)
     }
 
     /// Those of a processor. `None` if it is disabled, or a problem hides some.

@@ -3,7 +3,7 @@
 use super::{Entry, Node, Value};
 use crate::model::{Choice, Prioritizer};
 use crate::problem::Report;
-use crate::{Kind, Place, Text, did_you_mean};
+use crate::{Place, Text, did_you_mean};
 
 /// Each `keys` argument is one setting's spellings, separated by `|`. A value of the wrong shape is reported, and
 /// then counts as absent.
@@ -113,18 +113,8 @@ impl<'a> Fields<'a> {
         choice
     }
 
-    pub fn prioritizers(&mut self, keys: &'static str) -> Vec<Prioritizer> {
-        let parse = |name: &Text, fields: &Self| {
-            let simple = name.rsplit('.').next().unwrap_or_default();
-            let prioritizer = Prioritizer::parse(simple.trim_end_matches("Prioritizer"));
-            if prioritizer.is_none() {
-                let kind = if name.contains('.') { Kind::Unsupported } else { Kind::Invalid };
-                let message = format!("there is no prioritizer `{name}`; there are {}", words::<Prioritizer>());
-                fields.report.problem(&fields.component, kind, name.at, message);
-            }
-            prioritizer
-        };
-        self.texts(keys).iter().filter_map(|name| parse(name, self)).collect()
+    pub fn prioritizers(&mut self, keys: &'static str) -> Vec<Text> {
+        self.texts(keys).iter().map(|name| Text::new(Prioritizer::spelled(name), name.at)).collect()
     }
 
     /// The value of `key`, which must not be a list or a map.

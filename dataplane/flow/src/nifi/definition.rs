@@ -86,6 +86,7 @@ impl Writer<'_> {
             "scheduledState": state(group.stateless.enabled),
             "maxConcurrentTasks": self.number(scope, &group.stateless.concurrent_tasks),
             "statelessFlowTimeout": *group.stateless.timeout,
+            "statelessContentStorageLocation": scope.is_in_memory().then_some(ContentStorage::Memory.nifi_word()),
             "defaultBackPressureObjectThreshold": self.number(scope, &defaults.back_pressure_count),
             "defaultBackPressureDataSizeThreshold": resolved(scope, &defaults.back_pressure_size),
             "defaultFlowFileExpiration": resolved(scope, &defaults.expiration),
@@ -123,7 +124,7 @@ impl Writer<'_> {
 
     fn extension(&self, scope: &Scope, identity: &Identity, extension: &Extension) -> Value {
         let known = (self.nifi_type)(&extension.type_name);
-        if known.is_none() && !extension.type_name.contains('.') {
+        if known.is_none() && extension.bundle.is_none() && !extension.type_name.contains('.') {
             let message = format!("NiFi has no type `{}`", extension.type_name);
             self.report.problem(&path(&scope.path, &identity.name), Kind::Unsupported, extension.type_name.at, message);
         }
@@ -286,7 +287,7 @@ impl Writer<'_> {
             "backPressureObjectThreshold": self.number(scope, &connection.limits.back_pressure_count),
             "backPressureDataSizeThreshold": resolved(scope, &connection.limits.back_pressure_size),
             "flowFileExpiration": resolved(scope, &connection.limits.expiration),
-            "prioritizers": list(&connection.prioritizers, |prioritizer| json!(prioritizer.nifi_word())),
+            "prioritizers": list(&connection.prioritizers, |prioritizer| json!(Prioritizer::class(prioritizer))),
             "loadBalanceStrategy": connection.load_balance.nifi_word(),
             "partitioningAttribute": connection.partition_attribute.as_deref().unwrap_or_default(),
             "loadBalanceCompression": connection.load_balance_compression.nifi_word(),

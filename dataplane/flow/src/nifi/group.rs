@@ -3,7 +3,7 @@
 use super::importer::{Importer, Owner, finish, is_enabled, note, pairs, point};
 use super::{later_relationships, minifi_cpp};
 use crate::document::{Fields, Node};
-use crate::model::{Group, Identity, Label, Point, QueueLimits, ROOT_ID, Stateless, Text};
+use crate::model::{ContentStorage, Group, Identity, Label, Point, QueueLimits, ROOT_ID, Stateless, Text};
 use crate::{Format, Kind};
 
 impl<'a> Importer<'a> {
@@ -92,6 +92,7 @@ impl<'a> Importer<'a> {
                 enabled: is_enabled(fields),
                 concurrent_tasks: fields.count("maxConcurrentTasks").unwrap_or(stateless.concurrent_tasks),
                 timeout: fields.or("statelessFlowTimeout", stateless.timeout),
+                content: content_storage(fields),
             },
             connection_defaults: QueueLimits {
                 back_pressure_count: fields
@@ -110,6 +111,14 @@ impl<'a> Importer<'a> {
         finish(fields);
         identity
     }
+}
+
+/// NiFi has spelled it as a place and as a budget. It writes the default even in a group that inherits another.
+fn content_storage(fields: &mut Fields) -> ContentStorage {
+    let budgets = ["statelessFlowFileContentInMemoryMax", "statelessFlowFileContentInMemoryHeapPercentage"];
+    let has_budget = budgets.map(|key| fields.filled(key).is_some_and(|it| it.contains(|c| matches!(c, '1'..='9'))));
+    let is_in_memory = fields.choice("statelessContentStorageLocation") == Some(ContentStorage::Memory);
+    if is_in_memory || has_budget.contains(&true) { ContentStorage::Memory } else { ContentStorage::Inherited }
 }
 
 /// A label is only drawn, so nothing else in it can matter.

@@ -45,6 +45,11 @@ fn group<'a>(fields: &mut Fields<'a>, identity: Identity, inherited: &QueueLimit
         outbound_policy: fields.choice("outbound-policy").unwrap_or_default(),
         engine: fields.choice("engine").unwrap_or_default(),
         stateless: section(fields, "stateless", stateless).unwrap_or_default(),
+        versioning: section(fields, "version-control", |fields| Versioning {
+            bucket: fields.required("bucket"),
+            flow: fields.required("flow"),
+            version: fields.required("version"),
+        }),
         connection_defaults: section(fields, "connection-defaults", |fields| routes::limits(fields, inherited))
             .unwrap_or_else(|| inherited.clone()),
         labels: fields.each("labels").into_iter().map(|node| label(fields.nested(node))).collect(),
@@ -186,6 +191,7 @@ fn stateless(fields: &mut Fields) -> Stateless {
         enabled: fields.flag("enabled").unwrap_or(true),
         concurrent_tasks: fields.or("concurrent-tasks", default.concurrent_tasks),
         timeout: fields.or("timeout", default.timeout),
+        content: fields.choice("content").unwrap_or_default(),
     }
 }
 

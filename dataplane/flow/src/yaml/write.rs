@@ -68,6 +68,15 @@ fn group_settings(out: &mut Out, group: &Group, inherited: &QueueLimits) {
     out.choice("outbound-policy", group.outbound_policy);
     out.choice("engine", group.engine);
     out.section("stateless", stateless(&group.stateless));
+    if let Some(Versioning { bucket, flow, version }) = &group.versioning {
+        out.section(
+            "version-control",
+            [("bucket", bucket), ("flow", flow), ("version", version)]
+                .map(|it| (it.0, it.1.as_str()))
+                .into_iter()
+                .collect(),
+        );
+    }
     let mut defaults = Out::default();
     limits(&mut defaults, &group.connection_defaults, inherited);
     out.section("connection-defaults", defaults);
@@ -219,7 +228,7 @@ impl<'a> Routes<'a> {
 fn connection_settings(out: &mut Out, connection: &Connection, defaults: &QueueLimits) {
     out.text("name", &connection.name);
     limits(out, &connection.limits, defaults);
-    out.list("prioritizers", connection.prioritizers.iter().map(|prioritizer| prioritizer.word()));
+    out.list("prioritizers", connection.prioritizers.iter().map(|prioritizer| prioritizer.as_str()));
     out.choice("load-balance", connection.load_balance);
     out.text("partition-attribute", &connection.partition_attribute);
     out.choice("load-balance-compression", connection.load_balance_compression);
@@ -273,6 +282,7 @@ fn stateless(stateless: &Stateless) -> Out {
     out.flag("enabled", stateless.enabled, true);
     out.changed("concurrent-tasks", &stateless.concurrent_tasks, &default.concurrent_tasks);
     out.changed("timeout", &stateless.timeout, &default.timeout);
+    out.choice("content", stateless.content);
     out
 }
 

@@ -68,7 +68,7 @@ fn relationships_get_nifis_names_in_either_format() {
     }
 }
 
-static BUNDLE: Bundle = Bundle { name: "test", replaces: &[], components: &[Entry::driver::<Idle>()] };
+static BUNDLE: Bundle = Bundle { name: "test", components: &[Entry::driver::<Idle>()], ..Bundle::DEFAULT };
 
 /// Does nothing.
 #[derive(Component)]

@@ -40,7 +40,7 @@ fn routes_carry_their_settings_and_inherit_the_rest() {
     let uplink = &flow.root.connections[3];
     assert_eq!(words(&uplink.relationships), ["success", "original"]);
     assert_eq!(uplink.limits.back_pressure_count, "7");
-    assert_eq!(uplink.prioritizers, [Prioritizer::OldestFlowFileFirst, Prioritizer::PriorityAttribute]);
+    assert_eq!(uplink.prioritizers, ["OldestFlowFileFirst", "PriorityAttribute"]);
     assert_eq!(words(&flow.root.processors[0].auto_terminated), ["failure"]);
     let inherited = QueueLimits { back_pressure_count: "500".into(), ..QueueLimits::default() };
     assert_eq!(flow.root.groups[0].connections[0].limits, inherited);

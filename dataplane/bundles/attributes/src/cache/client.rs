@@ -38,13 +38,19 @@ pub struct MapCacheClientService {
 impl ControllerService for MapCacheClientService {
     fn provide(self, _: &str, interfaces: &mut Interfaces) -> Result<(), Fault> {
         let (host, Port(port)) = (self.host.trim(), self.port);
-        interfaces.add(Arc::new(if self.is_built_in.unwrap_or_else(|| is_local(host)) {
+        let cache = if self.is_built_in.unwrap_or_else(|| is_local(host)) {
             MapCache { port, server: None, id: format!("map cache {port}") }
         } else {
             let tls = self.ssl.map(|ssl| Arc::new(ssl.client_config()).into());
             let server = Server { host: host.into(), port, timeout: self.timeout, tls };
             MapCache { port, server: Some(server), id: format!("map cache {host}:{port}") }
-        }));
+        };
+        if cache.is_remote() {
+            interfaces.reaches_out()
+        } else {
+            interfaces.keeps_state_in(&cache.id)
+        }
+        interfaces.add(Arc::new(cache));
         Ok(())
     }
 }

@@ -2,12 +2,11 @@
 
 use super::{Edit, processor};
 use crate::api::call::Call;
-use crate::api::wire::{
-    self, Position, Reference, Scalar, choice, distinct, number, set, set_choice, set_or_clear, texts,
-};
+use crate::api::wire::{self, Position, Reference, Scalar, distinct, number, set, set_choice, set_or_clear, texts};
 use crate::refusal::{Refusal, Result};
 use crate::running::Draft;
 use crate::running::snapshot::{Item, RunState};
+use penstock_flow::model::Prioritizer;
 use penstock_flow::model::{self, Choice, LoadBalance, Point};
 use penstock_flow::{Address, Role};
 use schemars::JsonSchema;
@@ -52,7 +51,8 @@ impl Edit for Connection {
         set(&mut connection.limits.back_pressure_size, self.back_pressure_data_size_threshold);
         set(&mut connection.limits.expiration, self.flow_file_expiration);
         if let Some(names) = self.prioritizers {
-            connection.prioritizers = distinct(names).iter().map(|name| choice(name)).collect::<Result<_>>()?;
+            connection.prioritizers =
+                distinct(names.iter().map(|name| Prioritizer::spelled(name).to_owned()).collect());
         }
         set_choice(&mut connection.load_balance, self.load_balance_strategy)?;
         set_or_clear(&mut connection.partition_attribute, self.load_balance_partition_attribute);
@@ -122,7 +122,7 @@ pub fn describe(call: &Call, item: Item<'_>, connection: &model::Connection) -> 
         "backPressureObjectThreshold": number(&connection.limits.back_pressure_count),
         "backPressureDataSizeThreshold": *connection.limits.back_pressure_size,
         "flowFileExpiration": *connection.limits.expiration,
-        "prioritizers": Vec::from_iter(connection.prioritizers.iter().map(|it| it.nifi_word())),
+        "prioritizers": Vec::from_iter(connection.prioritizers.iter().map(|it| Prioritizer::class(it))),
         "loadBalanceStrategy": connection.load_balance.nifi_word(),
         "loadBalancePartitionAttribute": connection.partition_attribute.as_deref().unwrap_or_default(),
         "loadBalanceCompression": connection.load_balance_compression.nifi_word(),

@@ -5,7 +5,7 @@ use crate::api::types;
 use crate::api::wire::{Scalar, distinct, joined, set_choice, set_or_clear, texts};
 use crate::refusal::{Refusal, Result};
 use crate::running::rights::restrictions;
-use crate::running::snapshot::Item;
+use crate::running::snapshot::{Item, RunState};
 use penstock_api::{Entry, Spec, did_you_mean};
 use penstock_flow::model::{Choice, Extension, Identity, Property};
 use penstock_flow::parameters::is_only_a_reference;
@@ -25,27 +25,50 @@ pub struct Configuration {
     bulletin_level: Option<String>,
 }
 
-/// A new component takes its type, and its name from that. No other may change its type.
+#[derive(Deserialize, JsonSchema)]
+pub struct Coordinates {
+    group: Option<String>,
+    artifact: Option<String>,
+    version: Option<String>,
+}
+
+/// A new component takes its type, and its name from that. Another may only change its version, while it is stopped.
 pub fn set_type(
     call: &Call,
     role: Role,
     identity: &mut Identity,
     extension: &mut Extension,
-    given: Option<String>,
+    (given, bundle): (Option<String>, Option<Coordinates>),
 ) -> Result<()> {
     let registry = &call.control.setup.registry;
+    let wanted =
+        bundle.as_ref().and_then(|it| Some([it.group.as_deref()?, it.artifact.as_deref()?, it.version.as_deref()?]));
     if !extension.type_name.is_empty() {
         let is_same = given.is_none_or(|given| given == types::class_of(registry, extension));
-        return is_same.then_some(()).ok_or_else(|| Refusal::invalid("A component's type cannot be changed."));
+        is_same.then_some(()).ok_or_else(|| Refusal::invalid("A component's type cannot be changed."))?;
+        let home = extension.entry(registry).and_then(|entry| registry.home(entry));
+        let is_own =
+            |wanted: &[&str; 3]| home.map_or(extension.bundle == Some((*wanted).into()), |home| home.is_at(*wanted));
+        let Some(wanted) = wanted.filter(|wanted| !is_own(wanted)) else { return Ok(()) };
+        if call.flow.get(&identity.id).is_some_and(|item| item.state() == RunState::Running && !item.is_held_up()) {
+            return Err(Refusal::conflict("Stop or disable a component to change its version."));
+        }
+        let outcome = extension.change_version(registry, wanted);
+        return outcome.map_err(|cause| Refusal::invalid(format_args!("The bundle cannot be changed: {cause}.")));
     }
     let given = given.ok_or_else(|| Refusal::invalid("The type must be given."))?;
     let fits = |entry: &&Entry| Some(entry.kind) == role.entry_kind();
-    let entry = registry.find(&given).filter(fits).ok_or_else(|| {
+    let entry = registry.resolve(&given, wanted).filter(fits).ok_or_else(|| {
+        if let candidates @ [_, _, ..] = &registry.candidates(&given)[..] {
+            let list = Vec::from_iter(candidates.iter().map(|candidate| candidate.0.to_string())).join(", ");
+            return Refusal::invalid(format_args!("`{given}` is in several bundles. Give one of {list}."));
+        }
         let known = registry.entries().filter(fits).map(|entry| entry.spec.name);
         let advice = did_you_mean(given.rsplit('.').next().unwrap_or_default(), known);
         Refusal::invalid(format_args!("There is no such type as `{given}`{advice}."))
     })?;
     (identity.name, extension.type_name) = (entry.spec.name.into(), entry.spec.name.into());
+    extension.bundle = registry.home(entry).map(|bundle| bundle.coordinates().into());
     Ok(())
 }
 
@@ -102,7 +125,7 @@ fn set_property(
 }
 
 pub fn spec_of(call: &Call, extension: &Extension) -> Option<&'static Spec> {
-    call.control.setup.registry.find(&extension.type_name).map(|entry| entry.spec)
+    extension.spec(&call.control.setup.registry)
 }
 
 /// What is about its type and its validity.
@@ -113,8 +136,8 @@ pub fn describe(call: &Call, item: Item<'_>, extension: &Extension) -> Value {
         "bundle": types::bundle_of(registry, extension),
         "restricted": !restrictions(extension, registry).is_empty(),
         "deprecated": false,
-        "extensionMissing": spec.is_none(),
-        "multipleVersionsAvailable": false,
+        "extensionMissing": extension.entry(registry).is_none(),
+        "multipleVersionsAvailable": registry.candidates(&extension.type_name).len() > 1,
         "supportsSensitiveDynamicProperties": spec.is_some_and(|spec| spec.dynamic_secrets),
     });
     joined([facts, validity(item)])

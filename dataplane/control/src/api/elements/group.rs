@@ -4,6 +4,7 @@ use super::Edit;
 use crate::api::call::{Call, Reply};
 use crate::api::status::run_status;
 use crate::api::table::{OUTLINE, Table};
+use crate::api::transfer::versions::{self, Stored, VersionReference};
 use crate::api::wire::{Naming, Reference, Scalar, joined, number, set, set_choice};
 use crate::api::words::{time_of_day, words};
 use crate::refusal::Result;
@@ -29,9 +30,15 @@ pub struct Group {
     execution_engine: Option<String>,
     max_concurrent_tasks: Option<Scalar>,
     stateless_flow_timeout: Option<String>,
+    /// `CONTENT_REPOSITORY` or `IN_MEMORY`.
+    stateless_content_storage_location: Option<String>,
     default_back_pressure_object_threshold: Option<Scalar>,
     default_back_pressure_data_size_threshold: Option<String>,
     default_flow_file_expiration: Option<String>,
+    /// A new group is filled from that flow of the registry.
+    version_control_information: Option<VersionReference>,
+    #[serde(skip)]
+    stored: Option<Result<Stored>>,
 }
 
 pub fn routes(table: &mut Table) {
@@ -41,7 +48,16 @@ pub fn routes(table: &mut Table) {
 }
 
 impl Edit for Group {
+    async fn complete(&mut self, call: &Call) {
+        if let Some(wanted) = self.version_control_information.as_ref().filter(|_| call.head.method == "POST") {
+            self.stored = Some(wanted.fetch(call).await);
+        }
+    }
+
     fn apply(self, call: &Call, draft: &mut Draft, at: &Address) -> Result<()> {
+        if let Some(stored) = self.stored {
+            stored?.graft(call, draft, at);
+        }
         let group = draft.flow.group_mut(&at.group);
         self.naming.apply(&mut group.identity)?;
         let present = call.flow.get(&group.identity.id).and_then(Item::context).map(Item::id);
@@ -53,6 +69,9 @@ impl Edit for Group {
         set_choice(&mut group.engine, self.execution_engine)?;
         set(&mut group.stateless.concurrent_tasks, self.max_concurrent_tasks);
         set(&mut group.stateless.timeout, self.stateless_flow_timeout);
+        let present = call.flow.get(&group.identity.id).map(content_storage).map(Choice::nifi_word);
+        let storage = self.stateless_content_storage_location.filter(|given| Some(given.as_str()) != present);
+        set_choice(&mut group.stateless.content, storage)?;
         set(&mut group.connection_defaults.back_pressure_count, self.default_back_pressure_object_threshold);
         set(&mut group.connection_defaults.back_pressure_size, self.default_back_pressure_data_size_threshold);
         set(&mut group.connection_defaults.expiration, self.default_flow_file_expiration);
@@ -66,12 +85,24 @@ pub fn describe(call: &Call, item: Item<'_>, group: &model::Group) -> Value {
         "flowfileOutboundPolicy": group.outbound_policy.nifi_word(),
         "executionEngine": group.engine.nifi_word(),
         "maxConcurrentTasks": number(&group.stateless.concurrent_tasks),
+        "versionControlInformation": versions::describe(item),
         "statelessFlowTimeout": *group.stateless.timeout,
+        "statelessContentStorageLocation": content_storage(item).nifi_word(),
+        "statelessGroupScheduledState": if counts(item)["runningCount"] == 0 { "STOPPED" } else { "RUNNING" },
         "defaultBackPressureObjectThreshold": number(&group.connection_defaults.back_pressure_count),
         "defaultBackPressureDataSizeThreshold": *group.connection_defaults.back_pressure_size,
         "defaultFlowFileExpiration": *group.connection_defaults.expiration,
     });
     joined([own, outline(call, item)])
+}
+
+/// That of the outermost stateless group that it is in, or else its own.
+fn content_storage(item: Item<'_>) -> model::ContentStorage {
+    let groups =
+        item.lineage().filter_map(|it| if let Element::Group(group) = it.element { Some(group) } else { None });
+    let groups: Vec<_> = groups.collect();
+    let deciding = groups.iter().rfind(|group| group.engine == model::ExecutionEngine::Stateless).or(groups.first());
+    deciding.map(|group| group.stateless.content).unwrap_or_default().resolved()
 }
 
 pub fn outline(call: &Call, item: Item<'_>) -> Value {
@@ -106,7 +137,7 @@ pub fn counts(group: Item<'_>) -> Value {
         "disabledCount": with("Disabled"),
         "activeRemotePortCount": active,
         "inactiveRemotePortCount": connected().count() - active,
-        // No group is under a registry's version control.
+        // A group's state in the registry is worked out only when it is asked for.
         "upToDateCount": 0,
         "locallyModifiedCount": 0,
         "staleCount": 0,

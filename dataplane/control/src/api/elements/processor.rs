@@ -24,6 +24,7 @@ pub struct Processor {
     naming: Naming,
     #[serde(rename = "type")]
     type_name: Option<String>,
+    bundle: Option<super::extension::Coordinates>,
     state: Option<State>,
     config: Option<ProcessorConfig>,
 }
@@ -59,7 +60,7 @@ impl Edit for Processor {
     fn apply(self, call: &Call, draft: &mut Draft, at: &Address) -> Result<()> {
         let group = draft.flow.group_mut(&at.group);
         let processor = &mut group.processors[at.place];
-        set_type(call, at.role, &mut processor.identity, &mut processor.extension, self.type_name)?;
+        set_type(call, at.role, &mut processor.identity, &mut processor.extension, (self.type_name, self.bundle))?;
         self.naming.apply(&mut processor.identity)?;
         self.config.unwrap_or_default().apply(call, processor)?;
         let outgoing = group.connections.iter().filter(|connection| connection.source == processor.identity.id);

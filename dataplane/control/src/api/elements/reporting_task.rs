@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 pub struct ReportingTask {
     #[serde(rename = "type")]
     type_name: Option<String>,
+    bundle: Option<super::extension::Coordinates>,
     state: Option<State>,
     #[serde(flatten)]
     scheduling: Scheduling,
@@ -41,7 +42,7 @@ pub fn routes(table: &mut Table) {
 impl Edit for ReportingTask {
     fn apply(self, call: &Call, draft: &mut Draft, at: &Address) -> Result<()> {
         let task = &mut draft.flow.root.reporting_tasks[at.place];
-        set_type(call, at.role, &mut task.identity, &mut task.extension, self.type_name)?;
+        set_type(call, at.role, &mut task.identity, &mut task.extension, (self.type_name, self.bundle))?;
         self.naming.apply(&mut task.identity)?;
         self.configuration.apply(call, &mut task.extension)?;
         self.scheduling.apply(&mut task.schedule, model::ReportingTask::default().schedule);

@@ -24,6 +24,7 @@ pub struct Service {
     naming: Naming,
     #[serde(rename = "type")]
     type_name: Option<String>,
+    bundle: Option<super::extension::Coordinates>,
     state: Option<State>,
     #[serde(flatten)]
     configuration: Configuration,
@@ -43,7 +44,7 @@ impl Edit for Service {
     fn apply(self, call: &Call, draft: &mut Draft, at: &Address) -> Result<()> {
         let service = &mut draft.flow.group_mut(&at.group).services[at.place];
         let old_name = service.identity.name.clone();
-        set_type(call, at.role, &mut service.identity, &mut service.extension, self.type_name)?;
+        set_type(call, at.role, &mut service.identity, &mut service.extension, (self.type_name, self.bundle))?;
         self.naming.apply(&mut service.identity)?;
         self.configuration.apply(call, &mut service.extension)?;
         if service.identity.name != old_name {

@@ -12,9 +12,10 @@ use penstock_flow::{Element, Flow, Role, nifi_type, redact, write_definition};
 use penstock_remote::as_uuid;
 
 pub async fn download(call: Call) -> Result<impl IntoResponse> {
-    let flow = extract(&call, call.subject(Role::Group)?, call.flag("includeReferencedServices")? == Some(true))?;
+    let mut flow = extract(&call, call.subject(Role::Group)?, call.flag("includeReferencedServices")? == Some(true))?;
     let (text, lost) = off_thread(move || {
         let registry = &call.control.setup.registry;
+        flow.record_bundles(registry);
         write_definition(&redact(&flow, registry, None), &|name| nifi_type(registry, name))
     })
     .await;
@@ -26,7 +27,7 @@ pub async fn download(call: Call) -> Result<impl IntoResponse> {
     }
 }
 
-fn extract(call: &Call, group: Item<'_>, with_services: bool) -> Result<Flow> {
+pub fn extract(call: &Call, group: Item<'_>, with_services: bool) -> Result<Flow> {
     let mut flow = Flow { root: group.group().clone(), ..Flow::default() };
     flow.root.context = group.context().map(|context| context.element.name().into());
     // As in NiFi, they belong to the node and not to the root group.

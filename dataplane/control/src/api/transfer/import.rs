@@ -33,7 +33,7 @@ pub fn graft(call: &Call, draft: &mut Draft, at: &Address, mut incoming: Flow) {
     incoming.rename_ids(registry, &|id| match present(id) {
         _ if root == id => own.id.to_string(),
         Some(item) if own.id != item.native() => item.native().into(),
-        _ => as_uuid(&format!("{}/{id}", own.id)),
+        _ => derived_id(&own.id, id),
     });
     incoming.root.each_mut(&mut |group| {
         for service in &mut group.services {
@@ -51,10 +51,15 @@ pub fn graft(call: &Call, draft: &mut Draft, at: &Address, mut incoming: Flow) {
     *group = Group { identity, reporting_tasks: std::mem::take(&mut group.reporting_tasks), ..incoming.root };
 }
 
+/// The id that an element of a file gets in a group.
+pub fn derived_id(group: &str, id: &str) -> String {
+    as_uuid(&format!("{group}/{id}"))
+}
+
 /// A flow definition has no secrets.
 fn keep_secrets(registry: &Registry, was: Option<Item<'_>>, extension: &mut Extension) {
     let Some(was) = was.and_then(|item| item.element.extension()) else { return };
-    let [spec, old_spec] = [&*extension, was].map(|it| registry.find(&it.type_name).map(|entry| entry.spec));
+    let [spec, old_spec] = [&*extension, was].map(|it| it.spec(registry));
     let Some(spec) = spec.filter(|spec| old_spec.is_some_and(|old| old.name == spec.name)) else { return };
     let key = |name: &str| spec.property(name).map_or(name, |property| property.name).to_owned();
     for secret in was.properties.iter().filter(|it| was.is_secret(&it.name, Some(spec))) {

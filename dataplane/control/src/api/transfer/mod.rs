@@ -1,7 +1,10 @@
-//! Flow definitions in and out: downloading a group, uploading a new one, and replacing what is in one.
+//! Groups in and out: as flow definitions, as templates, and as versions in a registry.
 
 mod export;
 mod import;
+mod registry;
+mod templates;
+pub mod versions;
 
 use super::call::{Call, Reply, new_id};
 use super::caller::Right;
@@ -72,6 +75,9 @@ pub fn routes(table: &mut Table) {
         ("POST /process-groups/{id}/replace-requests", "Replace what is in a group, keeping the queues that stay");
     table.add_json(line, modify, summary, submit_replacement).taking_a_flow();
     requests::routes(table, "/process-groups/replace-requests", super::table::OUTLINE, "a replacement");
+    registry::routes(table);
+    templates::routes(table);
+    versions::routes(table);
 }
 
 async fn upload(call: Call, body: Bytes) -> Result<(StatusCode, Json<Value>)> {
@@ -118,10 +124,16 @@ async fn add(
 async fn submit_replacement(mut call: Call, body: Replace) -> Reply {
     let group = call.subject(Role::Group)?;
     let mut draft = revised(&call, group, body.process_group_revision)?;
-    let incoming = import::read(bytes_of(body.versioned_flow_snapshot)).await?;
+    let mut incoming = import::read(bytes_of(body.versioned_flow_snapshot)).await?;
+    incoming.root.versioning = group.group().versioning.clone();
     import::graft(&call, &mut draft, group.address(), incoming);
     call.commit(draft).await?;
-    let (group, ticket) = (call.subject(Role::Group)?, call.ticket("/process-groups/replace-requests"));
+    finished_request(&call, "/process-groups/replace-requests")
+}
+
+/// The reply to a request that has changed all of a group, which a client may go on to poll.
+fn finished_request(call: &Call, base: &str) -> Reply {
+    let (group, ticket) = (call.subject(Role::Group)?, call.ticket(base));
     let reply = json!({
         "processGroupRevision": revision(group),
         "request": {
@@ -132,6 +144,7 @@ async fn submit_replacement(mut call: Call, body: Replace) -> Reply {
             "complete": true,
             "percentCompleted": 100,
             "state": "Complete",
+            "versionControlInformation": versions::describe(group),
         },
     });
     Ok(call.keep(&ticket, move || reply.clone()))
