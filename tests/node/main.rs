@@ -1,6 +1,7 @@
 //! The real binary, on real files and sockets.
 
 mod api;
+mod as_code;
 mod client;
 mod clients;
 mod command_line;

@@ -65,7 +65,7 @@ impl Repository {
             return Ok(vec![]);
         }
         let [yaml, json] = shelf.files();
-        let log = self.text(&["log", "-z", "--diff-filter=d", "--format=%H%n%an%n%at%n%B", "--", &yaml, &json])?;
+        let log = self.text(&["log", "-z", "--diff-filter=AM", "--format=%H%n%an%n%at%n%B", "--", &yaml, &json])?;
         let version = |entry: &str| {
             let [id, author, seconds, comments] = Vec::from_iter(entry.splitn(4, '\n'))[..] else { return None };
             let wall_ms = seconds.parse::<i64>().ok()?.saturating_mul(1000);

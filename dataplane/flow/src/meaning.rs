@@ -81,20 +81,24 @@ impl Seen {
 fn plain(mut flow: Flow, registry: &Registry, aspects: Aspects) -> Flow {
     flow.identify();
     let (mut parameters, mut services) = (HashMap::new(), HashMap::new());
-    for scope in scopes(&flow, &[]).0 {
+    let scopes = scopes(&flow, &[]).0;
+    for scope in &scopes {
         let own = scope.lookup.parameters().map(|(name, value)| Parameter {
             name: name.into(),
             value: value.map(Into::into),
             sensitive: scope.lookup.is_sensitive(name),
             ..Parameter::default()
         });
-        let declares = scope.group.context.is_some() && aspects.parameters;
+        let inherits =
+            scope.parent.is_some_and(|parent| scopes[parent].lookup.parameters().eq(scope.lookup.parameters()));
+        let declares = aspects.parameters && !inherits;
         parameters.insert(scope.group.identity.id.to_string(), Vec::from_iter(own.filter(|_| declares)));
         for value in scope.group.extensions().flat_map(|it| &it.1.properties).flat_map(|it| &it.value) {
             let key = (scope.group.identity.id.to_string(), value.to_string());
             services.extend(scope.service(value).map(|service| (key, service.identity.id.clone())));
         }
     }
+    drop(scopes);
     (flow.contexts, flow.root.identity.name) = (vec![], Text::default());
     flow.root.each_mut(&mut |group| {
         let id = group.identity.id.to_string();

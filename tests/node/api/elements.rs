@@ -106,7 +106,11 @@ fn bad_requests_are_named_and_leave_the_flow_as_it_was() {
         ("connections", ends(&outer, "success"), "cannot be a destination in this group"),
         ("connections", ends(&inner, "succes"), "no relationship"),
         ("input-ports", json!({}), "needs a name"),
-        ("process-groups", json!({ "name": "s", "executionEngine": "STATELESS" }), "not supported"),
+        (
+            "process-groups",
+            json!({ "name": "s", "executionEngine": "STATELESS", "statelessFlowTimeout": "soon" }),
+            "not a time",
+        ),
     ] {
         api.refuses(
             &format!("POST {group}/{kind}"),

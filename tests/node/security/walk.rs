@@ -65,7 +65,10 @@ const OPEN_TO_STRANGERS: [&str; 6] = [
 #[test]
 fn no_route_changes_or_leaks_anything_for_a_stranger_a_reader_or_another_tenant() {
     let peer = TcpListener::bind("127.0.0.1:0").unwrap();
-    let node = Secured::start(&FLOW.replace("PEER", &peer.local_addr().unwrap().to_string()));
+    let scratch = crate::harness::Scratch::new();
+    scratch.write("flow.yaml", FLOW.replace("PEER", &peer.local_addr().unwrap().to_string()));
+    crate::harness::tool("git", &["init", "-q", scratch.path("flows").to_str().unwrap()]);
+    let node = Secured::start_in(scratch, crate::harness::free_port(), &["--flow-registry", "flows"]);
     let (root, own) =
         (format!("/process-groups/{}", text(&node.owner.get("/process-groups/root")["id"])), node.resource("Own"));
     let reader = node.user("reader", &["read /flow", &format!("read {root}")]);
@@ -170,6 +173,17 @@ impl Things {
             let uri = reply.as_object().unwrap().values().find_map(|it| it["uri"].as_str()).unwrap();
             know(&format!("{kind}/{{requestId}}"), id(uri));
         }
+        let template = owner.call(&format!("POST {group}/templates"), json!({ "name": "classified template" }));
+        know("templates/{id}", text(&template["id"]));
+        let revised =
+            |group: &str| json!({ "processGroupRevision": owner.get(group)["revision"], "versionedFlow": {} });
+        for group in [&group, &own] {
+            owner.call(&format!("POST /versions{group}"), revised(group));
+        }
+        for kind in ["update-requests", "revert-requests"] {
+            let reply = admin.send(&format!("POST /versions/{kind}{own}"), &revised(&own)).json();
+            know(&format!("versions/{kind}/{{requestId}}"), text(&reply["request"]["requestId"]));
+        }
         owner.set(&source, "STOPPED");
         owner.set(&source, "RUN_ONCE");
         crate::harness::eventually(|| owner.queued(&queue) == 1);
@@ -222,6 +236,9 @@ impl Things {
             ("flowfiles/{uuid}", id(&owner.listed(&queue)[0])),
             ("{action}", "write"),
             ("{resource}", &group[1..]),
+            ("{registryId}", "git"),
+            ("{bucketId}", "default"),
+            ("{flowId}", "classified"),
             ("{group}", "any"),
             ("{artifact}", "any"),
             ("{version}", "any"),
@@ -240,7 +257,7 @@ impl Things {
             "{type}" if path.contains("reporting") => "SiteToSiteStatusReportingTask",
             "{type}" => "LogAttribute",
             part if part.starts_with('{') => {
-                let known = self.ids.get(&pair.join("/")).or(self.ids.get(part));
+                let known = self.ids.get(&path[1..]).or(self.ids.get(&pair.join("/"))).or(self.ids.get(part));
                 known.unwrap_or_else(|| panic!("make a real {part} for {path} in `Things::make`"))
             }
             part => part,

@@ -2,8 +2,10 @@ use crate::dialer::Login;
 use crate::failure::{Cause, Failure, Outcome};
 use crate::paths;
 use crate::protocol::Attributes;
+use futures_util::future::try_join;
 use penstock_api::{Attribute, Choice, Component, Context, Driver, Event, Expr, FlowFile, Relationship, Result};
 use std::time::Duration;
+use tokio::sync::{mpsc, oneshot};
 
 connecting! {
     /// Makes a file on an SFTP server a FlowFile's content.
@@ -113,6 +115,28 @@ struct Fetched {
 
 impl Driver for FetchSftp {
     async fn run(&self, cx: &Context) -> Result<()> {
+        let (durable, mut due) = mpsc::unbounded_channel::<Durable>();
+        let complete = async {
+            while let Some((fetched, _done)) = due.recv().await {
+                for one in &fetched {
+                    if let Err(failure) = self.complete(one, cx).await {
+                        cx.warn(
+                            failure.error.context(format_args!("{:?} was fetched, and stays on the server", one.path)),
+                        );
+                    }
+                }
+            }
+            Ok(())
+        };
+        try_join(self.fetch_all(durable, cx), complete).await.map(drop)
+    }
+}
+
+/// Files that are safe in the node, and what is dropped once they have been dealt with on the server.
+type Durable = (Vec<Fetched>, oneshot::Sender<()>);
+
+impl FetchSftp {
+    async fn fetch_all(&self, durable: mpsc::UnboundedSender<Durable>, cx: &Context) -> Result<()> {
         const LONGEST_BATCH: Duration = Duration::from_millis(250);
         while let Some(mut session) = cx.input(None).await {
             let Some(_permit) = cx.unless_stopped(cx.permit()).await else { break };
@@ -132,21 +156,17 @@ impl Driver for FetchSftp {
             }
             let commit = session.commit().await?;
             if self.completion != Completion::None {
-                commit.durable().await;
-                for one in &fetched {
-                    if let Err(failure) = self.complete(one, cx).await {
-                        cx.warn(
-                            failure.error.context(format_args!("{:?} was fetched, and stays on the server", one.path)),
-                        );
-                    }
-                }
+                let (durable, (done, completed)) = (durable.clone(), oneshot::channel());
+                let hand_on = async move {
+                    let _ = durable.send((fetched, done));
+                    let _ = completed.await;
+                };
+                commit.then(hand_on).await;
             }
         }
         Ok(())
     }
-}
 
-impl FetchSftp {
     async fn fetch(&self, file: &mut FlowFile, cx: &Context) -> Outcome<Fetched> {
         let (login, path) = (self.login(file)?, paths::evaluate(&self.remote_file, file)?);
         let destination = self.destination.as_ref().map(|directory| paths::evaluate(directory, file)).transpose()?;
