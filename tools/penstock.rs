@@ -31,6 +31,7 @@ pub fn registry() -> Registry {
         "network" => penstock_network,
         "parquet" => penstock_parquet,
         "programs" => penstock_programs,
+        "python" => penstock_python,
         "query" => penstock_query,
         "records" => penstock_records,
         "reporting" => penstock_reporting,

@@ -21,7 +21,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let text = match args.flow {
         Some(flow) => features_for(&FlowFile { flow, parameters: vec![], sensitive_key: None }, registry)?,
         None if args.json => format!("{:#}", penstock_control::describe_bundles(registry)),
-        None => Vec::from_iter(registry.bundles.iter().map(|bundle| line(bundle))).join("\n"),
+        None => Vec::from_iter(registry.all_bundles().map(line)).join("\n"),
     };
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }

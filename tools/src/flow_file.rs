@@ -27,7 +27,15 @@ impl FlowFile {
         read.map(|_| bytes).map_err(|error| Failure::new(format_args!("cannot read {}: {error}", self.flow.display())))
     }
 
+    /// It first loads the extensions that the flow names.
     pub fn compile(&self, bytes: &[u8], registry: &Registry) -> Compiled {
+        if let Some(loader) = &registry.loader {
+            let mut names = std::collections::HashSet::new();
+            for group in penstock_flow::read(bytes).flow.iter().flat_map(|flow| flow.root.descendants()) {
+                names.extend(group.extensions().filter(|it| it.2).map(|it| it.1.short_type().to_owned()));
+            }
+            loader.load(Box::new(move |name| names.contains(name)));
+        }
         compile(bytes, Environment { registry, overrides: &self.parameters, key: self.sensitive_key.as_deref() })
     }
 

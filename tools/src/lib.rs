@@ -8,6 +8,7 @@ mod convert;
 mod diff;
 mod doctor;
 mod expr;
+mod extensions;
 mod flow;
 mod flow_file;
 mod inspect;
@@ -27,6 +28,7 @@ mod versions;
 pub use components::absent_bundle;
 
 use clap::{Parser, Subcommand};
+use extensions::Extended;
 use penstock_api::Registry;
 use std::fmt::Display;
 use std::io::ErrorKind;
@@ -47,15 +49,15 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Diagnostics(place) => lifecycle::diagnostics::run(place),
         Command::Top(args) => top::run(args),
         Command::Password(args) => access::password::run(args),
-        Command::Validate(args) => validate::run(&args, registry),
-        Command::Convert(args) => convert::run(&args, registry),
-        Command::Test(args) => test::run(args, registry),
-        Command::Diff(args) => diff::run(args, registry),
+        Command::Validate(args) => args.run(registry, |args, registry| validate::run(&args, registry)),
+        Command::Convert(args) => args.run_with_all(registry, |args, registry| convert::run(&args, registry)),
+        Command::Test(args) => args.run(registry, test::run),
+        Command::Diff(args) => args.run_with_all(registry, diff::run),
         Command::Versions(args) => versions::versions(*args),
         Command::Templates(args) => versions::templates(*args),
         Command::Expr(args) => expr::run(&args),
-        Command::Components(args) => components::run(&args, registry),
-        Command::Bundles(args) => bundles::run(args, registry),
+        Command::Components(args) => args.run_with_all(registry, |args, registry| components::run(&args, registry)),
+        Command::Bundles(args) => args.run_with_all(registry, bundles::run),
         Command::Provenance(args) => provenance::run(*args),
         Command::Inspect(args) => inspect::run(*args),
         Command::Doctor(args) => doctor::run(*args),
@@ -108,13 +110,13 @@ enum Command {
     /// Make, set or remove a password for the API
     Password(access::password::Args),
     /// Check a flow without running it, and report every problem
-    Validate(validate::Args),
+    Validate(Extended<validate::Args>),
     /// Write a flow as Penstock's YAML, or as a flow definition that NiFi imports
-    Convert(convert::Args),
+    Convert(Extended<convert::Args>),
     /// Run the cases beside a flow, with its sources silent and its sinks stood in for
-    Test(test::Args),
+    Test(Extended<test::Args>),
     /// Compare what two flows do. It exits with 1 if they differ
-    Diff(diff::Args),
+    Diff(Extended<diff::Args>),
     /// Commit a running node's groups to a git repository, and move them between versions
     Versions(Box<versions::Args<versions::Versions>>),
     /// Save a running node's groups, and place copies of them
@@ -122,9 +124,9 @@ enum Command {
     /// Evaluate NiFi Expression Language
     Expr(expr::Args),
     /// List the component types, or describe one
-    Components(components::Args),
+    Components(Extended<components::Args>),
     /// List the bundles of this build, or the features that a flow needs
-    Bundles(bundles::Args),
+    Bundles(Extended<bundles::Args>),
     /// Search what happened to FlowFiles, follow their lineage, read their content, and replay them
     Provenance(Box<provenance::Args>),
     /// Look into, verify, repair or export the data of a stopped node

@@ -11,6 +11,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +46,12 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let (began, settings) = (Instant::now(), args.settings.complete()?);
     let config = settings.storage()?;
     logging::start_for(&settings, settings.supervised.is_some())?;
+    let registry = &registry.clone().with_extensions(&settings.extensions).map_err(Failure::usage)?;
+    let new_types = Arc::new(Notify::new());
+    if let Some(loader) = registry.loader.as_ref().filter(|_| !args.stateless) {
+        let new_types = new_types.clone();
+        loader.watch(Box::new(move || new_types.notify_one()));
+    }
     let compiled = args.file.compile(&args.file.read()?, registry);
     if compiled.plan.is_none() {
         return Err(args.file.refuse(&compiled.problems));
@@ -86,6 +93,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
             tracing::warn!("cannot make the control socket, so `penstock status` and its like will not work: {error}");
         }
         tokio::spawn(reload_on(hangups, control.clone()));
+        tokio::spawn(take_new_types_on(new_types, control.clone()));
         let presence = Arc::new(Presence::claim(&data, &settings));
         if let Some(address) = health {
             penstock_control::serve_health(address, control.clone()).await.map_err(|error| Failure::taken("--health", address, error))?;
@@ -126,6 +134,15 @@ async fn reload_on(mut signals: Signal, control: Arc<Control>) {
         match control.reload(&Caller::with_every_right("SIGHUP"), None).await {
             Ok(changed) => tracing::info!(changed, "reloaded"),
             Err(refusal) => tracing::error!("the flow stays as it was: {refusal}"),
+        }
+    }
+}
+
+async fn take_new_types_on(changes: Arc<Notify>, control: Arc<Control>) {
+    loop {
+        changes.notified().await;
+        if let Err(refusal) = control.take_new_types().await {
+            tracing::error!("the flow goes on with its extensions as they were: {refusal}");
         }
     }
 }

@@ -72,6 +72,9 @@ pub struct Settings {
     /// A git work tree, as the registry in which groups have their versions
     #[arg(long, env = "PENSTOCK_FLOW_REGISTRY", value_name = "DIR")]
     pub flow_registry: Option<PathBuf>,
+    /// A directory of Python processors, which is watched; repeat it for more
+    #[arg(long, value_name = "DIR")]
+    pub extensions: Vec<PathBuf>,
     /// How long components get to finish at a stop [default: 10 sec]
     #[arg(long, env = "PENSTOCK_GRACE", value_name = "TIME")]
     pub grace: Option<Spelled<Duration>>,
@@ -151,18 +154,13 @@ impl Settings {
                     .map_err(|error| refuse(&error))?
             }
         };
-        // Lists of paths are separated by colons in a variable, and a flag's path may hold one.
-        let paths = |flags: Vec<PathBuf>, variable: &str, file: Vec<PathBuf>| match std::env::var_os(variable) {
-            _ if !flags.is_empty() => flags,
-            Some(list) if !list.is_empty() => std::env::split_paths(&list).collect(),
-            _ => file,
-        };
         Ok(Settings {
             data: paths(self.data, "PENSTOCK_DATA", file.data),
             journal_volume: paths(self.journal_volume, "PENSTOCK_JOURNAL_VOLUME", file.journal_volume),
             content_volume: paths(self.content_volume, "PENSTOCK_CONTENT_VOLUME", file.content_volume),
             provenance_volume: paths(self.provenance_volume, "PENSTOCK_PROVENANCE_VOLUME", file.provenance_volume),
             drain_volume: paths(self.drain_volume, "PENSTOCK_DRAIN_VOLUME", file.drain_volume),
+            extensions: paths(self.extensions, "PENSTOCK_EXTENSIONS", file.extensions),
             shards: self.shards.or(file.shards),
             memory: self.memory.or(file.memory),
             disk: self.disk.or(file.disk),
@@ -295,5 +293,14 @@ impl<T: FromText> FromStr for Spelled<T> {
 impl<'de, T: FromText> Deserialize<'de> for Spelled<T> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         String::deserialize(source)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// Lists of paths are separated by colons in a variable, and a flag's path may hold one.
+pub fn paths(flags: Vec<PathBuf>, variable: &str, file: Vec<PathBuf>) -> Vec<PathBuf> {
+    match std::env::var_os(variable) {
+        _ if !flags.is_empty() => flags,
+        Some(list) if !list.is_empty() => std::env::split_paths(&list).collect(),
+        _ => file,
     }
 }

@@ -44,6 +44,8 @@ pub struct Bundle {
     pub is_self_contained: bool,
     pub components: &'static [Entry],
     pub prioritizers: &'static [Prioritizer],
+    /// What loads further types while the node runs. Of the bundles of a binary, only the first that has one counts.
+    pub loader: Option<crate::OpenLoader>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +80,7 @@ impl Bundle {
         is_self_contained: false,
         components: &[],
         prioritizers: &[],
+        loader: None,
     };
 
     /// What Penstock's own have in common.
@@ -121,7 +124,9 @@ impl std::fmt::Display for Bundle {
 pub struct Entry {
     pub spec: &'static Spec,
     pub kind: EntryKind,
-    configure: fn(&str, Settings) -> Configured,
+    /// For one that is loaded at run time: a digest of its code, so that its components restart when that changes.
+    pub revision: u64,
+    configure: &'static (dyn Fn(&str, Settings) -> Configured + Sync),
     migrate: fn(&mut Settings),
 }
 
@@ -161,7 +166,8 @@ impl Entry {
             spec: T::SPEC,
             kind: EntryKind::Processor,
             migrate: T::migrate,
-            configure: |_, settings| runnable::<T>(settings, Instance::processor),
+            revision: 0,
+            configure: &|_, settings| runnable::<T>(settings, Instance::processor),
         }
     }
 
@@ -170,28 +176,51 @@ impl Entry {
             spec: T::SPEC,
             kind: EntryKind::Processor,
             migrate: T::migrate,
-            configure: |_, settings| runnable::<T>(settings, Instance::driver),
+            revision: 0,
+            configure: &|_, settings| runnable::<T>(settings, Instance::driver),
         }
     }
 
     pub const fn reporting_task<T: ReportingTask>() -> Entry {
-        let configure = |_: &str, settings: Settings| {
+        let configure = &|_: &str, settings: Settings| {
             let (task, parser) = parse::<T>(settings.clone());
             let make = Arc::new(move || reparse::<T>(&settings));
             let escorted = Behaviour::new(move || Ok(Instance::driver(Escort(make.clone()))));
             conclude(parser, task.map(|_| Made::Processor(Behaviour { placement: Placement::OneShard, ..escorted })))
         };
-        Entry { spec: T::SPEC, kind: EntryKind::ReportingTask, configure, migrate: T::migrate }
+        Entry { spec: T::SPEC, kind: EntryKind::ReportingTask, revision: 0, configure, migrate: T::migrate }
     }
 
     pub const fn service<T: ControllerService>() -> Entry {
-        let configure = |id: &str, settings| {
+        let configure = &|id: &str, settings| {
             let (service, mut parser) = parse::<T>(settings);
             let mut interfaces = Interfaces::new(T::SPEC.name);
             let provided = service.and_then(|service| parser.check(service.provide(id, &mut interfaces)));
             conclude(parser, provided.map(|()| Made::Service(interfaces)))
         };
-        Entry { spec: T::SPEC, kind: EntryKind::Service, configure, migrate: T::migrate }
+        Entry { spec: T::SPEC, kind: EntryKind::Service, revision: 0, configure, migrate: T::migrate }
+    }
+
+    /// A driver that is declared at run time, and runs on one shard. `parse` is never called on a shard.
+    pub fn loaded<T: Driver + Clone + Send + Sync>(
+        spec: &'static Spec,
+        revision: u64,
+        parse: impl Fn(&mut Parser) -> Option<T> + Sync + 'static,
+    ) -> Entry {
+        let configure = move |_: &str, settings| {
+            let mut parser = Parser::new(spec, settings);
+            let driver = parse(&mut parser);
+            parser.finish();
+            let behaviour = driver.filter(|_| parser.problems.is_empty()).map(|driver| Behaviour {
+                build: Arc::new(move || Ok(Instance::driver(driver.clone()))),
+                placement: Placement::OneShard,
+                routing: spec.routing,
+                calls_out: spec.calls_out,
+                failure: parser.failure,
+            });
+            conclude(parser, behaviour.map(Made::Processor))
+        };
+        Entry { spec, kind: EntryKind::Processor, revision, configure: Box::leak(Box::new(configure)), migrate: |_| {} }
     }
 
     pub fn configure(&self, id: &str, settings: Settings) -> Configured {

@@ -31,6 +31,7 @@
 extern crate self as penstock_api;
 
 mod bundle;
+mod extensions;
 pub mod fragments;
 pub mod net;
 mod parser;
@@ -43,13 +44,14 @@ mod spec;
 mod suggest;
 
 pub use bundle::{Build, Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made};
+pub use extensions::{Extensions, Loader, OpenLoader, Setback, Wanted};
 pub use parser::{Fault, FaultKind, Finding, Parser};
 pub use penstock_derive::{Choice, Component};
 pub use penstock_engine::{
     Bytes, Commit, Content, Context, Counter, Driver, Durable, Error, Event, FlowFile, Key, Origin, Parked, Permit,
     Placement, Processor, Reader, Relationship, Result, Session, StateScope, Writer,
 };
-pub use penstock_engine::{Candidate, Priority, Ranking as Prioritizer};
+pub use penstock_engine::{Candidate, MAX_ATTRIBUTE_BYTES, Priority, Ranking as Prioritizer};
 pub use penstock_expression as expression;
 pub use penstock_ring::{Buffer, fs};
 pub use property::{

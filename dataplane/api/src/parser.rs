@@ -239,7 +239,8 @@ impl Parser {
         }) as u16)
     }
 
-    fn fail<T>(&mut self, property: Option<&str>, fault: Fault) -> Option<T> {
+    /// Reports a problem, for a type that is not derived.
+    pub fn fail<T>(&mut self, property: Option<&str>, fault: Fault) -> Option<T> {
         self.problems.push(Finding { property: property.map(str::to_owned), fault });
         None
     }

@@ -23,7 +23,8 @@ impl Extension {
 
     /// For a placeholder it is that of a candidate, so that its secrets and its rights are still known.
     pub fn spec(&self, registry: &Registry) -> Option<&'static Spec> {
-        self.entry(registry).or_else(|| registry.find(&self.type_name)).map(|entry| entry.spec)
+        let other = || registry.find(&self.type_name).or_else(|| registry.withdrawn(&self.type_name));
+        self.entry(registry).or_else(other).map(|entry| entry.spec)
     }
 
     /// Takes another version of its bundle, and the names that its properties have there.

@@ -8,6 +8,8 @@ mod execute_stream_command;
 mod program;
 mod warden;
 
+pub use warden::Warden;
+
 use penstock_api::{Bundle, Entry};
 
 pub static BUNDLE: Bundle = Bundle {

@@ -160,7 +160,7 @@ fn coordinates([group, artifact, version]: Coordinates<'_>) -> Value {
 }
 
 pub fn describe_bundles(registry: &Registry) -> Value {
-    let describe = |bundle: &&Bundle| {
+    let describe = |bundle: &Bundle| {
         let types =
             bundle.components.iter().map(|entry| entry.spec.name).chain(bundle.prioritizers.iter().map(|it| it.name));
         let Build { package, revision, compiler } = bundle.build;
@@ -173,7 +173,10 @@ pub fn describe_bundles(registry: &Registry) -> Value {
         });
         joined([coordinates(bundle.coordinates()), own])
     };
-    json!({ "bundles": Vec::from_iter(registry.bundles.iter().map(describe)) })
+    let setbacks = registry.extensions.setbacks().into_iter();
+    let setbacks =
+        setbacks.map(|it| json!({ "file": it.file.to_string_lossy(), "type": it.type_name, "error": it.cause }));
+    json!({ "bundles": Vec::from_iter(registry.all_bundles().map(describe)), "notLoaded": Vec::from_iter(setbacks) })
 }
 
 fn documented(registry: &Registry, entry: &'static Entry) -> Value {

@@ -24,12 +24,22 @@ pub struct Draft {
     pub(super) file_digest: String,
     /// Set for an undo, to the version that a further undo goes to.
     pub(super) undoing: Option<Option<u64>>,
+    /// The types have changed and the flow has not, so what can no longer run is left out, as at a start.
+    pub(super) has_new_types: bool,
 }
 
 impl Snapshot {
     pub fn draft(&self) -> Draft {
         let (stopped, file_digest) = (self.saved.stopped.clone(), self.saved.file_digest.clone());
-        Draft { flow: self.flow.clone(), stopped, once: None, subject: None, file_digest, undoing: None }
+        Draft {
+            flow: self.flow.clone(),
+            stopped,
+            once: None,
+            subject: None,
+            file_digest,
+            undoing: None,
+            has_new_types: false,
+        }
     }
 }
 
@@ -41,7 +51,7 @@ pub fn prepare(
     draft: Draft,
     caller: Option<&Caller>,
 ) -> Result<(Snapshot, Plan)> {
-    let Draft { mut flow, stopped, once, subject, file_digest, undoing } = draft;
+    let Draft { mut flow, stopped, once, subject, file_digest, undoing, has_new_types } = draft;
     let yaml = write_yaml(&flow);
     let is_edit = yaml != before.saved.yaml;
     if is_edit && caller.is_some() {
@@ -60,7 +70,7 @@ pub fn prepare(
     let built = build(&next.flow, setup.environment(), &before.parts);
     refuse_any(built.problems.iter().filter(|problem| problem.id.is_none()))?;
     next.settle(built.parts, built.problems);
-    if caller.is_some() {
+    if caller.is_some() && !has_new_types {
         let was_held_up = |item: &Item<'_>| before.get(item.native()).is_some_and(Item::is_held_up);
         let broken = next.held_up().find(|item| !was_held_up(item));
         broken.or(once.as_ref().and_then(|id| next.get(id))).map_or(Ok(()), must_be_valid)?;

@@ -157,6 +157,17 @@ impl Control {
         Ok(changes.map(|action| &action.source_id).collect::<std::collections::HashSet<_>>().len())
     }
 
+    /// Compiles the flow again after types were loaded or withdrawn. Only their components restart.
+    pub async fn take_new_types(self: &Arc<Self>) -> Result<()> {
+        let (editing, before) = (self.editing().await, self.flow());
+        let draft = Draft { has_new_types: true, ..before.draft() };
+        let after = self.commit(&editing, &Caller::with_every_right("extensions"), draft).await?;
+        for item in after.held_up().filter(|it| before.get(it.id()).is_none_or(|was| was.problems() != it.problems())) {
+            tracing::warn!(component = item.path(), "cannot run: {}", item.problems().join("; "));
+        }
+        Ok(())
+    }
+
     pub(crate) fn flow(&self) -> Arc<Snapshot> {
         lock(&self.current).clone()
     }

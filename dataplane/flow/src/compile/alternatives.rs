@@ -4,7 +4,8 @@
 const ALTERNATIVES: &[(&str, &str)] = &[
     ("AppendHostInfo|CryptographicHashAttribute|HashAttribute", "UpdateAttribute"),
     ("DecryptContent|EncryptContent|TransformXml|ValidateXml", "ExecuteStreamCommand"),
-    ("ExecuteGroovyScript|ExecutePythonProcessor|ExecuteScript|InvokeScriptedProcessor", "ExecuteStreamCommand"),
+    ("ExecuteGroovyScript|ExecutePythonProcessor|InvokeScriptedProcessor", "ExecuteScript"),
+    ("ExecuteScript", "ExecuteStreamCommand"),
     ("EvaluateRegularExpression", "ExtractText"),
     ("EvaluateXQuery", "EvaluateXPath"),
     ("HazelcastMapCacheClient|RedisDistributedMapCacheClientService", "MapCacheClientService"),

@@ -6,7 +6,8 @@ use crate::model::{BulletinLevel, Bundle, Choice, Extension, Identity, Service, 
 use crate::parameters::{ciphertext, references};
 use crate::{Kind, Scope, did_you_mean};
 use penstock_api::{
-    Configured, Entry, EntryKind, Fault, FaultKind, Finding, Interfaces, Made, Restriction, Setting, Settings, Spec,
+    Configured, Entry, EntryKind, Extensions, Fault, FaultKind, Finding, Interfaces, Made, Restriction, Setting,
+    Settings, Spec,
 };
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ impl<'a> Compiler<'a> {
                 }
             }
             let home = self.registry.home(entry).map(|bundle| bundle.coordinates());
-            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, is_enabled, home));
+            let fingerprint = parts::fingerprint(entry.spec, &settings, (services, is_enabled, home, entry.revision));
             let kept = self.earlier.and_then(|earlier| earlier.reusable(&identity.id, fingerprint));
             let configured = kept.unwrap_or_else(|| entry.configure(&identity.id, settings));
             self.report_findings(&owner, identity, extension, &configured);
@@ -124,6 +125,14 @@ impl<'a> Compiler<'a> {
                 let list = Vec::from_iter(candidates.iter().map(|candidate| candidate.0.to_string())).join(", ");
                 (Kind::Invalid, format!("`{short}` is in several bundles; set `bundle` to one of {list}"))
             }
+            None if let Some(setback) = self.registry.extensions.setbacks().iter().find(|it| it.type_name == short) => {
+                self.placeholders.insert(identity.id.to_string());
+                (Kind::Environment, setback.to_string())
+            }
+            None if extension.bundle.as_ref().is_some_and(|it| it.artifact == Extensions::ARTIFACT) => {
+                self.placeholders.extend(self.is_native.then(|| identity.id.to_string()));
+                (Kind::Environment, format!("`{short}` is a Python processor; name its directory with --extensions"))
+            }
             None if let Some(bundle) = extension.bundle.as_ref().filter(|it| self.is_foreign(it)) => {
                 self.placeholders.insert(identity.id.to_string());
                 let wanted = bundle.coordinates().join(":");
@@ -134,6 +143,9 @@ impl<'a> Compiler<'a> {
                 let known = self.registry.entries().filter(|entry| entry.kind == wanted).map(|entry| entry.spec.name);
                 let advice = match feature {
                     Some((feature, _)) => format!(" in this build; build it with `--features {feature}`"),
+                    None if alternatives::nearest(short) == Some("ExecuteScript") => {
+                        "; port its script to Python for `ExecuteScript`, as docs/python.md shows".into()
+                    }
                     None if let Some(nearest) = alternatives::nearest(short) => format!("; the nearest is `{nearest}`"),
                     None => did_you_mean(short, known),
                 };
