@@ -9,7 +9,7 @@ from workshop import Workshop, processor
 GREET = """
 mode = PropertyDescriptor("Mode", "How.", required=True, allowable_values=["plain", "loud"], default_value="plain")
 times = PropertyDescriptor("times", "", display_name="Times", required=True, dependencies=[PropertyDependency(mode, "loud")],
-                           validators=[StandardValidators.POSITIVE_INTEGER_VALIDATOR])
+                           validators=[StandardValidators._standard_validators.createLongValidator(1, 9, True)])
 whom = PropertyDescriptor("Whom", "", default_value="${k}", expression_language_scope=ExpressionLanguageScope.FLOWFILE_ATTRIBUTES)
 wait = PropertyDescriptor("Wait", "", default_value="1.5 mins", validators=[StandardValidators.TIME_PERIOD_VALIDATOR])
 word = PropertyDescriptor("Word", "", sensitive=True, validators=[StandardValidators.LONG_VALIDATOR])

@@ -114,10 +114,15 @@ def test_an_import_has_a_time_limit(shop: Workshop, monkeypatch: pytest.MonkeyPa
 
 def test_a_node_starts_with_a_broken_type_and_runs_it_once_it_is_mended(shop: Workshop) -> None:
     shop.put("say.py", giving("Say", "'mended'") + "def (")
-    shop.launch(shop.around("Say"))
+    flow = shop.around("Say")
+    absent = {"type": "Absent", "bundle": "org.apache.nifi:python-extensions:1", "properties": {"Pin": "31415926"}}
+    flow["processors"]["Other"] = absent
+    shop.launch(flow)
     shop.logged("cannot run")
     until("the listener", shop.is_listening)
     shop.send("a")
+    assert shop.component()["component"]["restricted"] and shop.component("Other")["component"]["restricted"]
+    assert "31415926" not in json.dumps(shop.component("Other"))
     shop.put("say.py", giving("Say", "'mended'"))
     assert shop.texts("success", 1) == ["mended"]
 

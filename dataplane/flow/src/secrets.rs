@@ -2,7 +2,7 @@
 
 use crate::model::{Extension, Flow, Parameter, Text};
 use crate::parameters::is_only_a_reference;
-use penstock_api::{Registry, Spec};
+use penstock_api::{Extensions, Registry, Spec};
 
 /// What stands for a secret where NiFi's API would show one.
 pub const MASK: &str = "********";
@@ -16,8 +16,15 @@ impl Extension {
                     spec.takes_secret(property) && property.to_ascii_lowercase().ends_with("authorization")
                 }
                 Some(spec) if spec.property(property).is_some() => spec.takes_secret(property),
+                // Any property may turn out to be sensitive once the type has loaded.
+                None if self.is_python() => true,
                 _ => looks_secret(property),
             }
+    }
+
+    /// Whether its bundle is that of the processors that are loaded at run time.
+    pub fn is_python(&self) -> bool {
+        self.bundle.as_ref().is_some_and(|bundle| bundle.artifact == Extensions::ARTIFACT)
     }
 }
 

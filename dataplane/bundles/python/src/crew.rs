@@ -209,9 +209,11 @@ impl Shift {
 
     /// Gives an order that has no FlowFiles, and may change the state.
     async fn command(&self, mut process: Process, order: Value) -> Result<Process> {
+        /// Imports and downloads take longer than a call is meant to.
+        const LEAST_TIMEOUT: Duration = Duration::from_secs(300);
         let mut turn = Turn::new(self, self.cx.session(), vec![]);
         process.send(&order, &[]);
-        let process = turn.converse(process).await.map_err(Error::retry)?;
+        let process = turn.converse(process, self.job.limits.timeout.max(LEAST_TIMEOUT)).await.map_err(Error::retry)?;
         turn.commit().await.map(|()| process)
     }
 }

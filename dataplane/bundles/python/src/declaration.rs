@@ -93,8 +93,11 @@ struct Type {
     /// The place in the spec of the first property that Python declares.
     first: usize,
     /// Settings with problems are parsed again at every change to the flow, which must not start Python each time.
-    opinions: Mutex<HashMap<String, (Instant, Result<Opinion, String>)>>,
+    opinions: Mutex<Opinions>,
 }
+
+/// By the order that asked for each, with when it was given.
+type Opinions = HashMap<String, (Instant, Result<Opinion, String>)>;
 
 /// Makes the processor's environment, and imports it there.
 pub async fn load(source: &Source, timeout: Duration) -> Result<Entry, String> {

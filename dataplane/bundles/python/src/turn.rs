@@ -66,7 +66,7 @@ impl<'s> Turn<'s> {
         };
         let files = Vec::from_iter(self.files.values().map(describe));
         process.send(&json!({ "order": "run", "files": files, "is_single": cx.is_paced() }), &body);
-        let process = self.converse(process).await?;
+        let process = self.converse(process, self.shift.job.limits.timeout).await?;
         if !self.has_moved && !cx.is_paced() {
             cx.back_off_for(REST);
         }
@@ -74,11 +74,11 @@ impl<'s> Turn<'s> {
     }
 
     /// Answers a worker that has been given an order, until it has carried that out.
-    pub async fn converse(&mut self, mut process: Process) -> Result<Process, String> {
+    pub async fn converse(&mut self, mut process: Process, allowed: Duration) -> Result<Process, String> {
         const GRACE: Duration = Duration::from_secs(4);
         let (shift, cx) = (self.shift, &self.shift.cx);
         let conversation = async {
-            let mut deadline = Deadline::after(shift.job.limits.timeout);
+            let mut deadline = Deadline::after(allowed);
             loop {
                 let Some((call, body)) = process.received()? else {
                     process = cx.offload(async move { process.exchange(deadline).await.map(|()| process) }).await?;
@@ -95,7 +95,7 @@ impl<'s> Turn<'s> {
                 );
                 self.attend(call, body, &mut process).await.ok_or("Python is garbled: it names what is not there")?;
                 if is_progress {
-                    deadline = Deadline::after(shift.job.limits.timeout);
+                    deadline = Deadline::after(allowed);
                 }
                 cx.breathe().await;
             }
@@ -114,10 +114,8 @@ impl<'s> Turn<'s> {
         if cx.is_stopping() {
             return cx.warn(cause);
         }
-        let in_hand = Vec::from_iter(match job.is_script() {
-            true => self.files.range(..self.taken).take(usize::MAX).map(id_of),
-            false => self.files.range(..FIRST_MADE).take(1).map(id_of),
-        });
+        let (end, most) = if job.is_script() { (self.taken, usize::MAX) } else { (FIRST_MADE, 1) };
+        let in_hand = Vec::from_iter(self.files.range(..end).take(most).map(id_of));
         self.suspect(&in_hand);
         if in_hand.is_empty() {
             cx.error(cause);

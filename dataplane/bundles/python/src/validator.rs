@@ -13,7 +13,10 @@ pub enum Validator {
     NonNegativeInteger,
     Long,
     PositiveLong,
+    Between(i64, i64),
     Number,
+    /// A number from zero.
+    UpTo(f64),
     Port,
     Addresses,
     Boolean,
@@ -47,6 +50,10 @@ impl Validator {
             Validator::Long => whole(i64::MIN, i64::MAX),
             Validator::PositiveLong => whole(1, i64::MAX),
             Validator::Port => whole(0, u16::MAX.into()),
+            Validator::Between(least, most) => whole(least, most),
+            Validator::UpTo(most) => {
+                must(f64::from_text(text).is_ok_and(|it| (0.0..=most).contains(&it)), &format!("from 0 to {most}"))
+            }
             Validator::Number => f64::from_text(text).map(drop),
             Validator::Addresses => must(text.split(',').all(is_address), "a list of HOST:PORT"),
             Validator::Boolean => bool::from_text(text).map(drop),
@@ -78,6 +85,8 @@ mod tests {
             (NonNegativeInteger, "0", "-1"),
             (Long, "2147483648", "1.5"),
             (PositiveLong, "2147483648", "0"),
+            (Between(2, 9), "9", "1"),
+            (UpTo(2.0), "1.5", "2.1"),
             (Number, "1.5", "x"),
             (Port, "65535", "65536"),
             (Addresses, "a:1, b:2", "a:1,b"),

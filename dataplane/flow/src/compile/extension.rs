@@ -6,8 +6,7 @@ use crate::model::{BulletinLevel, Bundle, Choice, Extension, Identity, Service, 
 use crate::parameters::{ciphertext, references};
 use crate::{Kind, Scope, did_you_mean};
 use penstock_api::{
-    Configured, Entry, EntryKind, Extensions, Fault, FaultKind, Finding, Interfaces, Made, Restriction, Setting,
-    Settings, Spec,
+    Configured, Entry, EntryKind, Fault, FaultKind, Finding, Interfaces, Made, Restriction, Setting, Settings, Spec,
 };
 use std::sync::Arc;
 
@@ -129,7 +128,7 @@ impl<'a> Compiler<'a> {
                 self.placeholders.insert(identity.id.to_string());
                 (Kind::Environment, setback.to_string())
             }
-            None if extension.bundle.as_ref().is_some_and(|it| it.artifact == Extensions::ARTIFACT) => {
+            None if extension.is_python() => {
                 self.placeholders.extend(self.is_native.then(|| identity.id.to_string()));
                 (Kind::Environment, format!("`{short}` is a Python processor; name its directory with --extensions"))
             }

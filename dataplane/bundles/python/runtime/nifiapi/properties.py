@@ -44,6 +44,17 @@ class StandardValidators:
     DATA_SIZE_VALIDATOR = "DataSize"
     FILE_EXISTS_VALIDATOR = "ExistingPath"
 
+    class _standard_validators:
+        """In NiFi this is the Java class, which Apache's own processors reach into for ranges."""
+
+        @staticmethod
+        def createLongValidator(minimum: int, maximum: int, inclusive: bool) -> dict[str, Any]:
+            return {"Between": [int(minimum) + (not inclusive), int(maximum) - (not inclusive)]}
+
+        @staticmethod
+        def createNonNegativeFloatingPointValidator(maximum: float) -> dict[str, Any]:
+            return {"UpTo": float(maximum)}
+
 
 class TimeUnit(Enum):
     NANOSECONDS = 1
@@ -92,7 +103,7 @@ class PropertyDescriptor:
         dependencies: Sequence[PropertyDependency] | None = None,
         expression_language_scope: ExpressionLanguageScope = ExpressionLanguageScope.NONE,
         dynamic: bool = False,
-        validators: Sequence[str] | None = None,
+        validators: Sequence[object] | None = None,
         resource_definition: ResourceDefinition | None = None,
         controller_service_definition: str | None = None,
     ) -> None:

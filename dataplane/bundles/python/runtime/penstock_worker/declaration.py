@@ -70,7 +70,7 @@ def describe(processor: Any, kind: str) -> Message:
 
 
 def describe_property(it: PropertyDescriptor) -> Message:
-    if not VALIDATORS.issuperset(it.validators):
+    if not all(isinstance(validator, dict) or validator in VALIDATORS for validator in it.validators):
         raise ValueError(f"`{it.name}` has a validator that is not one of StandardValidators; use customValidate")
     validators, resource = list(it.validators), it.resourceDefinition
     if resource and not resource.allow_text and not resource.allow_url:

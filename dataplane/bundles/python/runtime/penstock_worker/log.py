@@ -46,7 +46,7 @@ class Logger:
     def isDebugEnabled(self) -> bool:
         return self._is_debug
 
-    trace, warning, isTraceEnabled = debug, warn, isDebugEnabled
+    trace, warning, exception, isTraceEnabled = debug, warn, error, isDebugEnabled
 
     def write(self, level: str, message: object, arguments: tuple[Any, ...] = ()) -> None:
         values = [str(one) for given in arguments for one in (given if isinstance(given, list | tuple) else [given])]
