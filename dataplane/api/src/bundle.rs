@@ -44,6 +44,8 @@ pub struct Bundle {
     pub is_self_contained: bool,
     pub components: &'static [Entry],
     pub prioritizers: &'static [Prioritizer],
+    /// Pages of its own in the console.
+    pub editors: &'static [crate::Editor],
     /// What loads further types while the node runs. Of the bundles of a binary, only the first that has one counts.
     pub loader: Option<crate::OpenLoader>,
 }
@@ -80,6 +82,7 @@ impl Bundle {
         is_self_contained: false,
         components: &[],
         prioritizers: &[],
+        editors: &[],
         loader: None,
     };
 

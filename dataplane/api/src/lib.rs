@@ -31,6 +31,7 @@
 extern crate self as penstock_api;
 
 mod bundle;
+mod editor;
 mod extensions;
 pub mod fragments;
 pub mod net;
@@ -45,6 +46,7 @@ mod suggest;
 
 pub use bundle::{Build, Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made};
 pub use extensions::{Extensions, Loader, OpenLoader, Setback, Wanted};
+pub use editor::{Editor, EditorControl, EditorField};
 pub use parser::{Fault, FaultKind, Finding, Parser};
 pub use penstock_derive::{Choice, Component};
 pub use penstock_engine::{

@@ -97,6 +97,8 @@ pub struct ValueSpec {
     pub kind: ValueKind,
     pub evaluation: Evaluation,
     pub is_sensitive: bool,
+    /// What a service must provide.
+    pub interface: Option<fn() -> std::any::TypeId>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -160,7 +162,7 @@ impl Spec {
 
 impl ValueSpec {
     pub const fn plain(kind: ValueKind) -> ValueSpec {
-        ValueSpec { kind, evaluation: Evaluation::Never, is_sensitive: false }
+        ValueSpec { kind, evaluation: Evaluation::Never, is_sensitive: false, interface: None }
     }
 
     #[doc(hidden)]

@@ -46,14 +46,14 @@ pub async fn serve_bare_health(address: SocketAddr, engine: Arc<Engine>) -> io::
 }
 
 /// Serves the REST API over HTTPS in the background. The gate says who is asking, and the policies what they may do.
-pub async fn serve_api(address: SocketAddr, control: Arc<Control>, gate: Arc<Gate>) -> io::Result<()> {
+pub async fn serve_api(address: SocketAddr, control: Arc<Control>, gate: Arc<Gate>, pages: Router) -> io::Result<()> {
     let identify = async |State(control): State<Arc<Control>>, mut request: Request| {
         if let Some(user) = request.extensions().get::<Visitor>().and_then(|visitor| visitor.user.clone()) {
             request.extensions_mut().insert(Caller::new(user, control.setup.tenants.clone()));
         }
         request
     };
-    let routes = api::router(control.clone()).layer(map_request_with_state(control, identify));
+    let routes = api::router(control.clone()).merge(pages).layer(map_request_with_state(control, identify));
     listen::serve(address, |listener| gate.serve(listener, routes)).await
 }
 

@@ -28,6 +28,7 @@ mod java_string;
 mod node;
 mod prepared;
 mod scope;
+mod signature;
 mod syntax;
 mod value;
 
@@ -36,6 +37,7 @@ pub use expression::{Expression, Options, Parameters};
 pub use functions::{digest, uuid5};
 pub use java_string::{trim, truncate_utf16};
 pub use scope::{Found, Name, Scope, hide_variable};
+pub use signature::{Signature, signatures};
 pub use value::ResultType;
 
 /// How many expressions, regex groups or JSON path filters may lie one inside another.

@@ -38,7 +38,7 @@ impl Api {
     /// The certificate and the first password are made in the background, so the flow does not wait for them.
     pub async fn serve(self, control: Arc<Control>, presence: &Presence) -> Outcome {
         let Api { address, is_default, logs_json, data, gate } = self;
-        if let Err(error) = penstock_control::serve_api(address, control, gate).await {
+        if let Err(error) = penstock_control::serve_api(address, control, gate, penstock_console::routes()).await {
             let failure = Failure::taken("--api", address, error);
             if !is_default {
                 return Err(failure);

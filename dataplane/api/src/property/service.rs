@@ -33,6 +33,10 @@ impl Interfaces {
         self.is_remote = true;
     }
 
+    pub fn has(&self, interface: TypeId) -> bool {
+        self.provided.contains_key(&interface)
+    }
+
     pub fn is_remote(&self) -> bool {
         self.is_remote
     }
@@ -47,7 +51,7 @@ impl Interfaces {
 }
 
 impl<T: ?Sized + 'static> Property for Service<T> {
-    const VALUE: ValueSpec = ValueSpec::plain(ValueKind::Service);
+    const VALUE: ValueSpec = ValueSpec { interface: Some(TypeId::of::<T>), ..ValueSpec::plain(ValueKind::Service) };
 
     fn parse(source: &Source<'_>) -> Result<Self, Fault> {
         let name = source.text;

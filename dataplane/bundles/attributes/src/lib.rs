@@ -56,6 +56,7 @@ pub static BUNDLE: Bundle = Bundle {
         Entry::driver::<update_counter::UpdateCounter>(),
         Entry::driver::<wait::Wait>(),
     ],
+    editors: &[update_attribute::EDITOR],
     is_self_contained: true,
     ..Bundle::BUILT_IN
 };

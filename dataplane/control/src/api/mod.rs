@@ -3,6 +3,7 @@
 mod bulletins;
 mod call;
 pub mod caller;
+mod console;
 mod counters;
 mod elements;
 mod entity;
@@ -41,6 +42,7 @@ pub fn router(control: Arc<Control>) -> Router {
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     bulletins::routes(&mut table);
+    console::routes(&mut table);
     counters::routes(&mut table);
     elements::routes(&mut table);
     history::routes(&mut table);

@@ -4,7 +4,7 @@ use super::call::{Call, Reply};
 use super::caller::Right;
 use super::table::{Need, OUTLINE, Table};
 use crate::Take;
-use crate::refusal::Result;
+use crate::refusal::{Refusal, Result};
 use axum::Json;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
@@ -25,6 +25,8 @@ struct Reload {
 struct Undo {
     /// Without one, the flow goes back to before its last edit.
     version: Option<u64>,
+    /// The version that the client takes to be current. If it is not, the answer is 409.
+    from: Option<u64>,
 }
 
 pub fn routes(table: &mut Table) {
@@ -47,6 +49,9 @@ pub fn routes(table: &mut Table) {
         control,
         "Bring back an earlier version",
         async |mut call, body: Undo| {
+            if body.from.is_some_and(|from| from != call.flow.saved.flow_version) {
+                return Err(Refusal::conflict("The flow has had another edit since, which this would undo too."));
+            }
             let (restored, draft) =
                 (body.version.or(call.flow.saved.previous), call.control.recall(body.version).await?);
             call.commit(draft).await?;

@@ -61,7 +61,11 @@ pub fn check(
 
 /// What a type can do to the machine with these properties. A path in any property lets it read a file.
 pub fn restrictions(extension: &Extension, registry: &Registry) -> BTreeSet<Restriction> {
-    let Some(spec) = extension.spec(registry) else { return BTreeSet::new() };
+    let Some(spec) = extension.spec(registry) else {
+        // It would start by itself once its type has loaded.
+        let is_coming = registry.extensions.setbacks().iter().any(|it| it.type_name == extension.short_type());
+        return BTreeSet::from_iter((is_coming || extension.is_python()).then_some(Restriction::RunPrograms));
+    };
     let set = extension.properties.iter().filter(|it| it.value.is_some()).filter_map(|it| spec.property(&it.name));
     let has_path = set.into_iter().any(|property| matches!(property.value.kind, ValueKind::Path));
     let implied = (has_path && spec.restricted.is_empty()).then_some(Restriction::ReadFiles);

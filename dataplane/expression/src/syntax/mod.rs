@@ -6,6 +6,8 @@ mod parameters;
 mod parser;
 mod typing;
 
+pub(crate) use parser::{GROUPS, REDUCERS};
+
 use crate::node::Node;
 use crate::{Options, ResultType, SyntaxError};
 use std::ops::Range;

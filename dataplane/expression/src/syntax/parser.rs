@@ -21,7 +21,7 @@ pub(super) fn parse(text: &str, base: usize, nesting: usize, options: &Options) 
     Ok(typed)
 }
 
-const GROUPS: [&str; 6] = [
+pub(crate) const GROUPS: [&str; 6] = [
     "anyAttribute",
     "allAttributes",
     "anyMatchingAttribute",
@@ -29,7 +29,7 @@ const GROUPS: [&str; 6] = [
     "anyDelineatedValue",
     "allDelineatedValues",
 ];
-const REDUCERS: [&str; 2] = ["join", "count"];
+pub(crate) const REDUCERS: [&str; 2] = ["join", "count"];
 
 struct Parser<'t> {
     /// The next token is the last.

@@ -1,6 +1,9 @@
 mod actions;
+mod editor;
 mod rules;
 mod variables;
+
+pub use editor::EDITOR;
 
 use crate::batch;
 use actions::{Action, Values};
