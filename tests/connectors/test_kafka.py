@@ -482,3 +482,20 @@ def test_settings_that_are_refused(bench, kafka):
     assert {name: (kind, cases[name][2] in text) for name, (kind, text) in problems.items()} == {
         name: (kind, True) for name, (_, kind, _) in cases.items()
     }
+
+
+def test_a_stateless_group_commits_offsets_only_for_what_its_sink_has(penstock, kafka, tmp_path):
+    kafka.create("relay")
+    kafka.produce("relay", numbered(range(50)))
+    (out := tmp_path / "out").write_text("a file is in the way")
+    source = {"Kafka Connection Service": "Kafka", "Topics": "relay", "Group ID": "relay", "Auto Offset Reset": "earliest"}
+    processors = {
+        "Consume": {"type": "ConsumeKafka", "properties": source | BRIEF_SESSION, "routes": {"success": "Store"}},
+        "Store": {"type": "PutFile", "penalty": "0 sec", "properties": {"Directory": str(out)}},
+    }
+    processors["Store"]["routes"] = {"success": "drop", "failure": "Failed"}
+    group = {"engine": "stateless", "stateless": {"content": "memory"}, "output-ports": {"Failed": {"failure": True}}}
+    penstock.start({**group, "services": {"Kafka": service(kafka)}, "processors": processors})
+    until("a rollback", lambda: "rolled back" in penstock.log())
+    out.unlink()
+    expect_all(numbered(range(50)), lambda: [path.read_bytes() for path in out.glob("[!.]*")])
