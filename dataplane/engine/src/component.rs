@@ -4,6 +4,7 @@ use crate::context::Permit;
 use crate::{Context, FlowFile, Relationship, Result, Session};
 use penstock_storage::{Task, yield_now};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Edits one FlowFile and says where it goes, so it can neither forget one nor route it twice.
@@ -88,6 +89,7 @@ async fn transform(processor: &impl Processor, cx: &Context) -> Result<()> {
     const WORTH_SHARING: Duration = Duration::from_micros(30);
     let host = &*cx.station().shard.host;
     let most = if cx.is_paced() { 1 } else { u32::MAX };
+    let committing = Arc::new(async_lock::Semaphore::new(1));
     while let Some(mut session) = cx.input(None).await {
         let (began, mut count, mut away) = (session.began(), 0, Duration::ZERO);
         while let Some(mut file) = session.take() {
@@ -106,10 +108,14 @@ async fn transform(processor: &impl Processor, cx: &Context) -> Result<()> {
             }
         }
         let is_slow = cx.concurrent_tasks() > 1 && count > 0 && (host.now() - began - away) / count > WORTH_SHARING;
-        session.commit().await?;
-        if is_slow {
-            cx.share_input();
+        if !is_slow {
+            session.commit().await?;
+            continue;
         }
+        // Order does not matter, so the next batch is worked on while this one's content is flushed.
+        let turn = committing.acquire_arc().await;
+        cx.spawn(async move { session.commit().await.map(|_| drop(turn)) });
+        cx.share_input();
     }
     Ok(())
 }

@@ -113,6 +113,23 @@ impl Context {
         false
     }
 
+    /// For a source whose data is safe where it is: waits while a busy successor has more content before it than the
+    /// cache holds, which would otherwise be read back from the disk. It does not wait for one that is slow or stopped.
+    pub async fn keep_pace(&self) {
+        const PATIENCE: Duration = Duration::from_millis(30);
+        let (most_bytes, mut left) = (self.0.shard.limits.cache_bytes as u64 / 4, None);
+        let mut until = self.now() + PATIENCE;
+        while let Some(queue) = self.0.outputs.iter().find(|queue| queue.level().bytes.get() > most_bytes) {
+            let count = queue.level().left.get();
+            if left.replace(count).is_some_and(|before| before != count) {
+                until = self.now() + PATIENCE;
+            }
+            if self.now() >= until || queue.level().count() > 64 || !self.pause(Duration::from_millis(1)).await {
+                break;
+            }
+        }
+    }
+
     /// Whether it has a Run Schedule or a cron, so that a run should do as much as one of NiFi's does.
     pub fn is_paced(&self) -> bool {
         !matches!(self.0.plan().schedule, Schedule::Timer(Duration::ZERO))

@@ -118,6 +118,7 @@ impl Driver for GetFile {
             bytes: Tracking::sizes(self.min_size, self.max_size.filter(|size| size.0 > 0)),
         };
         while cx.scheduled().await {
+            cx.keep_pace().await;
             let Some(permit) = cx.unless_stopped(cx.permit()).await else { break };
             self.refill(&inbox, &root, &filter, cx).await;
             let claim = Claim::new(&inbox, self.batch.get());
@@ -135,8 +136,8 @@ impl Driver for GetFile {
                     Err(error) => return Err(error),
                 }
             }
-            let commit = session.commit().await?;
             drop(permit);
+            let commit = session.commit().await?;
             if !self.keeps && !taken.is_empty() {
                 commit.durable().await;
                 for failure in cx.blocking(move || delete(taken)).await {

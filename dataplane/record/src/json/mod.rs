@@ -6,7 +6,7 @@ mod print;
 mod tree;
 
 pub use cursor::{Cursor, Dialect, Stop};
-pub use print::{Nulls, Printer, Timestamps, write_string};
+pub use print::{Key, Nulls, Printer, Timestamps, write_string};
 pub use tree::{from_tree, to_tree};
 
 use crate::{TimeFormats, Type, Typing, Value};

@@ -48,6 +48,27 @@ pub enum Timestamps {
     Seconds,
 }
 
+/// A comma, a field's name and a colon.
+pub struct Key {
+    padded: Vec<u8>,
+    length: usize,
+}
+
+impl Key {
+    const SHORT_BYTES: usize = 32;
+
+    /// A copy of a fixed size is two instructions, and any other is a call.
+    #[inline]
+    fn write(&self, is_first: bool, out: &mut Vec<u8>) {
+        let (rest, end) = (&self.padded[usize::from(is_first)..], out.len() + self.length - usize::from(is_first));
+        match rest.first_chunk::<{ Key::SHORT_BYTES }>() {
+            Some(short) if self.length <= Key::SHORT_BYTES => out.extend_from_slice(short),
+            _ => out.extend_from_slice(rest),
+        }
+        out.truncate(end);
+    }
+}
+
 impl Nulls {
     #[inline]
     pub fn leave_out(self, value: &Value) -> bool {
@@ -61,18 +82,20 @@ impl Nulls {
 
 impl Printer {
     /// What goes before each value of a schema, for [`Printer::record`].
-    pub fn keys(&self, schema: &Schema) -> Vec<Vec<u8>> {
+    pub fn keys(&self, schema: &Schema) -> Vec<Key> {
         let key = |field: &crate::Field| {
-            let mut key = vec![];
-            self.key(&field.name, false, 1, &mut key);
-            key
+            let mut padded = vec![];
+            self.key(&field.name, false, 1, &mut padded);
+            let length = padded.len();
+            padded.resize(length.max(Key::SHORT_BYTES + 1), 0);
+            Key { padded, length }
         };
         schema.fields().iter().map(key).collect()
     }
 
     /// Appends a record that is not nested.
     #[inline]
-    pub fn record(&self, record: &Record, schema: &Schema, keys: &[Vec<u8>], out: &mut Vec<u8>) -> Result<()> {
+    pub fn record(&self, record: &Record, schema: &Schema, keys: &[Key], out: &mut Vec<u8>) -> Result<()> {
         if self.is_as_read(record, schema) {
             return self.raw_record(record, out);
         }
@@ -81,7 +104,7 @@ impl Printer {
         for (place, (field, key)) in schema.fields().iter().zip(keys).enumerate() {
             let value = record.value_for(schema, place);
             if !self.nulls.leave_out(value) {
-                out.extend_from_slice(&key[usize::from(std::mem::take(&mut is_first))..]);
+                key.write(std::mem::take(&mut is_first), out);
                 self.value(value, &field.kind, 1, out)
                     .map_err(|error| error.context(format_args!("`{}`", field.name)))?;
             }

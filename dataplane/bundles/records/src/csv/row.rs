@@ -8,6 +8,8 @@ pub struct Splitter {
     dialect: Dialect,
     /// The first bytes of all that can end or interrupt a value that has no quotes.
     stops: [bool; 256],
+    /// The delimiter, the quote and the escape, if there are quotes and each is one byte.
+    plain_marks: Option<[u8; 3]>,
 }
 
 /// Where the values are, in the text that was split or in a buffer that is kept from row to row.
@@ -44,7 +46,9 @@ impl Splitter {
         for mark in [dialect.delimiter, '\n', '\r'].into_iter().chain(dialect.escape) {
             stops[usize::from(first_byte(mark))] = true;
         }
-        Splitter { dialect, stops }
+        let marks = dialect.quote.map(|quote| [dialect.delimiter, quote, dialect.escape.unwrap_or(quote)]);
+        let plain_marks = marks.filter(|marks| marks.iter().all(char::is_ascii)).map(|marks| marks.map(first_byte));
+        Splitter { dialect, stops, plain_marks }
     }
 
     #[inline]
@@ -58,6 +62,9 @@ impl Splitter {
         if is_empty || is_at(text, 0, dialect.comment) {
             let end = memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len());
             return Ok(after_line(bytes, end, is_last).map_or(Split::Short, Split::Skipped));
+        }
+        if let Some(length) = self.plain_marks.and_then(|marks| self.split_plain(bytes, marks, &mut row.cells)) {
+            return Ok(Split::Row(length));
         }
         row.cells.clear();
         row.unescaped.clear();
@@ -85,6 +92,30 @@ impl Splitter {
             let value = if trims { value.trim_ascii() } else { value };
             if dialect.null.as_deref() == Some(value) { "" } else { value }
         })
+    }
+
+    /// The length of a whole row that has no escape, no doubled quote and no space before a value, as most have.
+    #[inline]
+    fn split_plain(&self, bytes: &[u8], [delimiter, quote, escape]: [u8; 3], cells: &mut Vec<Cell>) -> Option<usize> {
+        cells.clear();
+        let mut start = 0;
+        while cells.len() < MAX_FIELDS {
+            let (rest, is_quoted) = (bytes.get(start..)?, *bytes.get(start)? == quote);
+            let end = match rest {
+                [_, inside @ ..] if is_quoted => start + 1 + memchr::memchr2(quote, escape, inside)?,
+                [b' ' | b'\t', ..] if rest[0] != delimiter => return None,
+                _ => start + rest.iter().position(|byte| self.stops[usize::from(*byte)])?,
+            };
+            cells.push(Cell { start: start + usize::from(is_quoted), end, is_copied: false, is_quoted });
+            let after = end + usize::from(is_quoted && bytes[end] == quote);
+            match bytes[after..] {
+                [next, ..] if next == delimiter => start = after + 1,
+                [b'\n', ..] => return Some(after + 1),
+                [b'\r', b'\n', ..] => return Some(after + 2),
+                _ => return None,
+            }
+        }
+        None
     }
 
     #[inline]
@@ -235,7 +266,8 @@ mod tests {
             let (escape, comment) = (Some('\\'), Some('#'));
             let splitter =
                 Splitter::new(Dialect { delimiter, quote: Some(quote), escape, comment, trims: true, ..plain });
-            let split = |text: &str, is_last| {
+            let thorough = Splitter { plain_marks: None, ..Splitter::new(splitter.dialect.clone()) };
+            let split = |splitter: &Splitter, text: &str, is_last| {
                 let mut row = Row::default();
                 let split = splitter.split(text, is_last, &mut row).ok();
                 let values =
@@ -245,9 +277,10 @@ mod tests {
             let alphabet = [delimiter, quote, quote, '\\', '\n', '\r', ' ', '#', 'n', '©'];
             for _ in 0..5000 {
                 let text: String = (0..10).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
-                let whole = split(&text, true);
+                let whole = split(&thorough, &text, true);
+                assert_eq!(split(&splitter, &text, true), whole, "{text:?}");
                 for (cut, _) in text.char_indices() {
-                    let part = split(&text[..cut], false);
+                    let part = split(&splitter, &text[..cut], false);
                     assert!(part.0 == Some(Split::Short) || part == whole, "{text:?} at {cut}");
                 }
             }

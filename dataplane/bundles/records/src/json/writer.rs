@@ -2,7 +2,7 @@ use crate::schemas::Outlook;
 use penstock_api::expression::Scope;
 use penstock_api::{Choice, Component, Content, Context, ControllerService, Fault, Interfaces, Result};
 use penstock_content::{Compression, Compressor, Level};
-use penstock_record::json::{Nulls, Printer, Timestamps};
+use penstock_record::json::{Key, Nulls, Printer, Timestamps};
 use penstock_record::{Encoder, Pending, Record, RecordWriter, Schema, Type};
 use std::sync::Arc;
 
@@ -85,7 +85,7 @@ struct Writer {
 
 struct JsonEncoder {
     schema: Arc<Schema>,
-    keys: Vec<Vec<u8>>,
+    keys: Vec<Key>,
     printer: Printer,
     is_array: bool,
     is_open: bool,
