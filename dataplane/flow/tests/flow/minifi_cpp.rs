@@ -99,7 +99,7 @@ impl Driver for Idle {
 
 #[test]
 fn what_the_agent_passes_over_is_noted_and_left_out_of_the_yaml() {
-    let registry = Registry { bundles: vec![&BUNDLE], absent: vec![] };
+    let registry = Registry { bundles: vec![&BUNDLE], ..Registry::default() };
     let environment = Environment { registry: &registry, overrides: &[], key: None };
     let source =
         config("class: Idle, Properties: { Mrak: a, Mark: '' }, auto-terminated relationships list: [success, gone]");
@@ -122,7 +122,7 @@ fn what_the_agent_passes_over_is_noted_and_left_out_of_the_yaml() {
 
 #[test]
 fn a_type_that_is_lacking_is_named_with_the_nearest() {
-    let registry = Registry { bundles: vec![&BUNDLE], absent: vec![] };
+    let registry = Registry { bundles: vec![&BUNDLE], ..Registry::default() };
     let environment = Environment { registry: &registry, overrides: &[], key: None };
     for (class, advice) in
         [("ExecuteScript", "the nearest is `ExecuteStreamCommand`"), ("Idle.", "`Idle.`; did you mean `Idle`?")]

@@ -17,7 +17,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 fn entry(name: &str) -> Entry {
-    *Registry { bundles: vec![&penstock_network::BUNDLE, &penstock_tls::BUNDLE], absent: vec![] }
+    *Registry { bundles: vec![&penstock_network::BUNDLE, &penstock_tls::BUNDLE], ..Registry::default() }
         .find(name)
         .expect(name)
 }

@@ -17,7 +17,7 @@ const CSV: Kind = ("CSVReader", &[]);
 const TO_JSON: Kind = ("JsonRecordSetWriter", &[]);
 
 fn entry(name: &str) -> Entry {
-    *Registry { bundles: vec![&penstock_records::BUNDLE], absent: vec![] }.find(name).expect(name)
+    *Registry { bundles: vec![&penstock_records::BUNDLE], ..Registry::default() }.find(name).expect(name)
 }
 
 /// `others` are further services, which go by the names of their types.

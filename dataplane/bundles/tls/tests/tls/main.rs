@@ -19,7 +19,7 @@ fn context(name: &str, properties: &[(&str, &str)]) -> Result<Arc<SslContext>, F
         ("<", file) => Setting::new(name, Some(&std::fs::read_to_string(path(file)).unwrap())),
         _ => Setting::new(name, Some(value)),
     };
-    let entry = Registry { bundles: vec![&penstock_tls::BUNDLE], absent: vec![] }.find(name).unwrap();
+    let entry = Registry { bundles: vec![&penstock_tls::BUNDLE], ..Registry::default() }.find(name).unwrap();
     let configured = entry
         .configure("test", Settings { properties: properties.iter().map(setting).collect(), ..Settings::default() });
     match configured.made {
