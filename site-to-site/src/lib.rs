@@ -100,7 +100,7 @@ pub use {
     context::{Context, Limits, Report},
     error::Error,
     identity::Identity,
-    ports::{Access, Direction, Peer, Port, Ports},
+    ports::{Access, Direction, Peer, Port, Ports, Sibling},
     storage::{Batch, BatchLimit, Delivery, Lane, LaneId, NodeId, Sink, Source, Tag},
     tls::{Tls, TlsFiles},
 };

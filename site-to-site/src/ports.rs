@@ -18,6 +18,22 @@ pub trait Ports: 'static {
 
     /// The output port with this id, or `None` while it is stopped.
     fn source(&self, id: &str) -> Option<Rc<Self::Source>>;
+
+    /// The other nodes of a cluster that have the same ports, of which clients are told.
+    fn siblings(&self) -> Vec<Sibling> {
+        Vec::new()
+    }
+}
+
+/// Where another node listens.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sibling {
+    /// As `host:port`.
+    pub quic: Option<String>,
+    pub nifi_host: String,
+    /// Each shard's.
+    pub http_ports: Vec<u16>,
+    pub raw_ports: Vec<u16>,
 }
 
 /// Peers ask for a port by its id or by its name.

@@ -52,6 +52,15 @@ impl Tls {
         Tls(Arc::new(Mutex::new(Loaded { configs, watched: None })))
     }
 
+    /// For a connection of the caller's own, as the files now are.
+    pub fn client_config(&self) -> Arc<ClientConfig> {
+        self.current().client
+    }
+
+    pub fn server_config(&self) -> Result<Arc<ServerConfig>, Error> {
+        Ok(self.serving()?.server)
+    }
+
     pub(crate) fn serving(&self) -> Result<Serving, Error> {
         self.current().serving.ok_or_else(|| Error::Certificate("this certificate is only for dialling".into()))
     }

@@ -3,6 +3,7 @@
 mod access;
 mod bundles;
 mod client;
+mod cluster;
 mod components;
 mod convert;
 mod diff;
@@ -38,6 +39,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(*args, registry),
         Command::Flow(args) => flow::run(*args),
+        Command::Cluster(args) => cluster::run(*args),
         Command::Tap(args) => tap::run(*args),
         Command::Start(args) => lifecycle::start::start(*args),
         Command::Supervise(args) => lifecycle::supervisor::run(*args),
@@ -89,6 +91,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Show, reload or undo the flow of a running node, or list its history
     Flow(Box<flow::Args>),
+    /// List the nodes of a running node's cluster, or disconnect, offload or remove one
+    Cluster(Box<cluster::Args>),
     /// Show FlowFiles as they enter a connection of a running node
     Tap(Box<tap::Args>),
     /// Run a flow in the background, and again after a crash. It takes the arguments of `run`

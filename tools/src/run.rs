@@ -54,17 +54,21 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
     let most = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
 
-    if args.stateless {
+    if args.stateless && settings.membership.is_given() {
+        return Err(Failure::usage("a node without a data directory cannot join a cluster"));
+    } else if args.stateless {
         return stateless::command::run(&args.file, compiled.flow.expect("it has a plan"), &settings, registry);
     }
     let (grace, data, types) = (settings.grace(), settings.first_volume()?, registry.clone());
     let api = access::Api::open(&settings)?;
     // No one is there to agree when the supervisor starts a node again.
     let may_discard = settings.supervised != Some(Supervised::Again);
+    let site = settings.site.load()?;
     let setup = Setup {
         registry: registry.clone(),
         overrides: args.file.parameters.clone(),
-        site: settings.site.load()?,
+        cluster: settings.membership.load(&settings, &site, config.shards)?,
+        site,
         data: data.clone(),
         secrets_key: settings.secrets_key.clone(),
         tenants: settings.access.tenants(&data)?,
@@ -90,6 +94,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
         if let Some(address) = health {
             penstock_control::serve_health(address, control.clone()).await.map_err(|error| Failure::taken("--health", address, error))?;
         }
+        penstock_control::serve_cluster(control.clone()).await.map_err(|error| Failure::new(format_args!("cannot listen at --cluster: {error}")))?;
         if let Some(api) = api {
             api.serve(control.clone(), &presence).await?;
         }
@@ -99,6 +104,7 @@ pub fn run(args: Args, registry: &Registry) -> Outcome {
             () = stop_signal() => tracing::info!("stopping"),
         }
         presence.stopping();
+        control.leave_cluster().await;
         running.engine.stop();
         // A component that blocks its shard cannot be waited out. What was acknowledged is durable either way.
         let second_signal = async {

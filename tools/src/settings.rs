@@ -1,6 +1,7 @@
 //! A node's settings. A flag wins over its `PENSTOCK_*` variable, and that over the TOML file.
 
 use crate::access::AccessSettings;
+use crate::cluster::Membership;
 use crate::lifecycle::Supervised;
 use crate::logging::LogFiles;
 use crate::site_to_site::SiteSettings;
@@ -90,6 +91,9 @@ pub struct Settings {
     #[command(flatten)]
     #[serde(flatten)]
     pub site: SiteSettings,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub membership: Membership,
     #[arg(long, hide = true)]
     #[serde(skip)]
     pub supervised: Option<Supervised>,
@@ -180,6 +184,7 @@ impl Settings {
             log_files: self.log_files.or(file.log_files),
             access: self.access.or(file.access),
             site: self.site.or(file.site),
+            membership: self.membership.or(file.membership),
             forget_volume: if self.supervised == Some(Supervised::Again) { vec![] } else { self.forget_volume },
             ..self
         })

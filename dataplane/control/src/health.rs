@@ -4,6 +4,7 @@ use crate::Control;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use penstock_cluster::Status;
 use penstock_engine::Engine;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -39,6 +40,11 @@ pub fn report(engine: &Engine, held_up: Vec<(String, String)>) -> (StatusCode, J
 }
 
 /// As in NiFi, a node that is in no cluster is unavailable to one.
-pub async fn cluster() -> (StatusCode, &'static str) {
-    (StatusCode::SERVICE_UNAVAILABLE, "Cluster Status: NOT_CLUSTERED\n")
+pub async fn cluster(State(control): State<Arc<Control>>) -> (StatusCode, String) {
+    let Some((status, reason)) = control.cluster.as_ref().map(|cluster| cluster.status()) else {
+        return (StatusCode::SERVICE_UNAVAILABLE, "Cluster Status: NOT_CLUSTERED\n".into());
+    };
+    let is_in = matches!(status, Status::Connected | Status::Connecting);
+    let text = format!("Cluster Status: {status}\n{reason}{}", if reason.is_empty() { "" } else { "\n" });
+    (if is_in { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, text)
 }

@@ -5,6 +5,7 @@
 //! Every route of the API is a row of one table, which says who may use it; a request from no one gets no further.
 
 mod api;
+mod cluster;
 mod git;
 mod health;
 mod listen;
@@ -18,6 +19,7 @@ pub use api::caller::Caller;
 pub use api::overview;
 pub use api::provenance::{Side, Viewer};
 pub use api::types::describe_bundles;
+pub use cluster::{ClusterSettings, serve_cluster};
 pub use refusal::Refusal;
 pub use running::{Control, Setup, Take};
 pub use socket::{SocketPath, serve_socket};

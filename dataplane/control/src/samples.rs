@@ -15,7 +15,8 @@ pub struct Samples {
     series: HashMap<String, VecDeque<(u64, Figures)>>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Figures {
     pub files_in: u64,
     pub bytes_in: u64,

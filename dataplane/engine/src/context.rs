@@ -51,8 +51,7 @@ impl Context {
     /// As [`Context::begin`], if there is no need to wait.
     #[inline]
     pub fn try_begin(&self) -> Option<Session> {
-        let (shard, now) = (&self.0.shard, self.now());
-        let may = !self.is_stopping() && shard.engine.node.is_accepting() && !shard.must_wait_for_memory(true);
+        let (now, may) = (self.now(), self.is_accepting() && self.0.plan().is_licensed());
         Some(self.0.room(now)).filter(|room| may && *room > 0).map(|room| Session::new(self.clone(), now, room))
     }
 

@@ -84,8 +84,10 @@ impl Crew {
             }
         }
         let (mut stations, posts) = (self.stations.borrow_mut(), self.posts.borrow());
-        for ((common, plan), (inputs, outputs)) in layout.components.iter().zip(&layout.plan.components).zip(queues) {
+        for ((common, plan), (inputs, mut outputs)) in layout.components.iter().zip(&layout.plan.components).zip(queues)
+        {
             if layout.plan.runs(plan) && !stations.contains_key(&common.key) {
+                outputs.extend(plan.feeds.iter().map(|place| self.shard.queues()[*place].clone()));
                 let station = Station::new(&self.shard, common, posts[&common.key].clone(), inputs, outputs);
                 station.start(is_first);
                 stations.insert(common.key, station);

@@ -24,6 +24,7 @@ pub mod runtime;
 mod schedule;
 mod session;
 mod shard;
+mod state_transfer;
 mod stateless;
 mod station;
 pub mod status;
@@ -46,4 +47,5 @@ pub use plan::{
 pub use queue::{Candidate, Priority, Ranking};
 pub use replay::Replay;
 pub use session::{Commit, Durable, Parked, Session, StateScope};
+pub use state_transfer::StateRow;
 pub use stateless::Stateless;

@@ -36,6 +36,10 @@ pub struct ComponentPlan {
     pub stateless: Option<Stateless>,
     /// The place of the stateless group that runs it.
     pub enclosure: Option<usize>,
+    /// While this says no, it begins no session and commits none.
+    pub licence: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    /// For one that is the source of no connection: by relationship, the places of others' connections that it adds to.
+    pub feeds: Vec<usize>,
 }
 
 /// What a component's type and properties make it do.
@@ -143,7 +147,14 @@ impl ComponentPlan {
             retry: Retry::default(),
             stateless: None,
             enclosure: None,
+            licence: None,
+            feeds: vec![],
         }
+    }
+
+    #[inline]
+    pub(crate) fn is_licensed(&self) -> bool {
+        self.licence.as_ref().is_none_or(|licence| licence())
     }
 
     pub(crate) fn runs_as(&self, other: &ComponentPlan) -> bool {

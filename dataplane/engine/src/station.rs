@@ -367,6 +367,9 @@ fn routes(component: &ComponentPlan, outputs: &[Rc<Queue>]) -> Vec<Vec<Rc<Route>
     let names = component.relationships.iter().map(String::as_str).chain([""]);
     let routes = names.zip(0..).map(|(name, index)| {
         let route = |queue, target| Rc::new(Route { queue, relationship: name.into(), target });
+        if !component.feeds.is_empty() {
+            return vec![route(outputs.get(usize::from(index)).map(|queue| queue.key), index.into())];
+        }
         let connected =
             outputs.iter().zip(0..).filter(|it| it.0.plan.borrow().relationships.contains(&Relationship(index)));
         let routes: Vec<_> = connected.map(|(queue, place)| route(Some(queue.key), place)).collect();

@@ -12,12 +12,22 @@ pub(crate) struct Inbox {
     marks: StateScope,
     /// For `s2s.port.id`, which NiFi writes at a remote output port.
     far_port: Option<String>,
+    /// Set between the nodes of a cluster, which add no attributes.
+    door: Option<Door>,
+}
+
+/// One of the connections that a component feeds.
+#[derive(Clone, Copy)]
+pub(crate) struct Door {
+    pub to: Relationship,
+    pub heeds_back_pressure: bool,
 }
 
 pub(crate) struct Arrival {
     session: Session,
     marks: StateScope,
     origin: Origin,
+    to: Relationship,
     /// The attributes of the origin, which the sender's must not hide.
     own: &'static [&'static str],
     /// The transit URI, and how much of it all FlowFiles share.
@@ -32,11 +42,15 @@ pub(crate) struct Arrival {
 /// Content up to this size goes in the journal, and so stays in memory, up to a total for the transaction.
 const SMALL_BYTES: u64 = 32 << 10;
 const TRANSACTION_SMALL_BYTES: u64 = 4 << 20;
-const WRITTEN: [&str; 3] = ["s2s.host", "s2s.address", "s2s.port.id"];
+static WRITTEN: [&str; 3] = ["s2s.host", "s2s.address", "s2s.port.id"];
 
 impl Inbox {
     pub fn new(cx: &Context, far_port: Option<String>) -> Inbox {
-        Inbox { cx: cx.clone(), marks: StateScope::by_key(&format!("{}/marks", cx.id())), far_port }
+        Inbox { cx: cx.clone(), marks: StateScope::by_key(&format!("{}/marks", cx.id())), far_port, door: None }
+    }
+
+    pub fn at(cx: &Context, door: Door) -> Inbox {
+        Inbox { door: Some(door), ..Inbox::new(cx, None) }
     }
 }
 
@@ -45,14 +59,16 @@ impl Sink for Inbox {
 
     fn begin(&self, peer: &Peer) -> io::Result<Arrival> {
         let values = [peer.address.ip().to_string(), peer.address.to_string()].into_iter().chain(self.far_port.clone());
-        let origin = WRITTEN.iter().zip(values).fold(Origin::new(""), |origin, (name, it)| origin.with(*name, &it));
+        let own = &WRITTEN[..if self.door.is_some() { 0 } else { 2 + usize::from(self.far_port.is_some()) }];
+        let origin = own.iter().zip(values).fold(Origin::new(""), |origin, (name, it)| origin.with(*name, &it));
         let uri = format!("{}://{}/", peer.scheme, peer.address);
         let shared_bytes = uri.len();
         Ok(Arrival {
             session: self.cx.session(),
             marks: self.marks,
             origin,
-            own: if self.far_port.is_some() { &WRITTEN } else { &WRITTEN[..2] },
+            to: self.door.map_or(Relationship(0), |door| door.to),
+            own,
             uri: (uri, shared_bytes),
             files: vec![],
             small: vec![],
@@ -62,11 +78,18 @@ impl Sink for Inbox {
     }
 
     fn is_full(&self) -> bool {
-        self.cx.try_begin().is_none()
+        match self.door {
+            Some(door) => !self.cx.is_accepting() || (door.heeds_back_pressure && self.cx.room_in(door.to) == 0),
+            None => self.cx.try_begin().is_none(),
+        }
     }
 
     async fn room(&self) {
-        if self.cx.begin().await.is_err() {
+        if self.door.is_some() {
+            while self.is_full() {
+                self.cx.sleep(std::time::Duration::from_millis(5)).await;
+            }
+        } else if self.cx.begin().await.is_err() {
             std::future::pending().await
         }
     }
@@ -131,7 +154,7 @@ impl Delivery for Arrival {
             if let Some(range) = range {
                 file.set_content(stored.slice(range));
             }
-            self.session.route(file, Relationship(0));
+            self.session.route(file, self.to);
         }
         if let Some(Tag { lane, sequence }) = mark {
             self.session.set_state(self.marks, &lanes::key(lane), Some(&sequence.to_be_bytes())).map_err(to_io)?;

@@ -5,6 +5,7 @@
 //! remembers commits with the FlowFiles: a sender's tags and lanes in `outbox`, and a receiver's marks in `inbox`.
 
 mod batch;
+pub mod cluster;
 mod inbox;
 mod lanes;
 mod listener;

@@ -27,7 +27,7 @@ impl Driver for Listener {
         let (http, http_ports) = bind(cx, "--nifi-http", settings.nifi_http, listen)?;
         let (raw, raw_ports) = bind(cx, "--nifi-raw", settings.nifi_raw, listen)?;
         let context = runtime::context(cx, settings, Limits::default());
-        let directory = Rc::new(Directory::new(cx, self.ports.clone()));
+        let directory = Rc::new(Directory::new(cx, self.ports.clone(), settings.roster.clone()));
 
         let site = nifi::Site {
             id: public_id(&format!("node {:x}", cx.node_id())),
@@ -54,7 +54,7 @@ impl Driver for Listener {
 }
 
 /// This shard's socket, and every shard's port.
-fn bind<T>(
+pub(crate) fn bind<T>(
     cx: &Context,
     flag: &str,
     first: Option<SocketAddr>,

@@ -25,7 +25,7 @@ pub(crate) struct Outbox {
     /// Tagged batches that no link has now.
     pub resting: Rc<RefCell<BTreeMap<Tag, Vec<Parked>>>>,
     /// FlowFiles that an operator has released. They go first.
-    released: Rc<RefCell<VecDeque<Parked>>>,
+    pub released: Rc<RefCell<VecDeque<Parked>>>,
 }
 
 impl Outbox {
@@ -84,6 +84,19 @@ impl Outbox {
         }
     }
 
+    /// An untagged batch of what `next` gives.
+    pub fn batch(&self, limit: BatchLimit, mut next: impl FnMut() -> Option<Parked>) -> Option<Members> {
+        // A batch cannot be swapped out, and its attributes must stay well within what a receiver takes.
+        let most_weight = if self.cx.is_short_of_memory() { 64 << 10 } else { 16 << 20 };
+        let (mut tickets, mut bytes, mut weight) = (vec![], 0, 0);
+        while tickets.is_empty() || (tickets.len() < limit.count && bytes < limit.bytes && weight < most_weight) {
+            let Some(ticket) = next() else { break };
+            (bytes, weight) = (bytes + ticket.size(), weight + ticket.weight());
+            tickets.push(ticket);
+        }
+        (!tickets.is_empty()).then(|| Members::new(self.clone(), tickets, None))
+    }
+
     /// Takes back FlowFiles that were not tagged after all.
     pub fn give_back(&self, tickets: Vec<Parked>) {
         drop(tickets);
@@ -101,17 +114,8 @@ impl Source for Outbox {
     }
 
     async fn take(&self, limit: BatchLimit) -> io::Result<Option<Members>> {
-        // A batch cannot be swapped out, and its attributes must stay well within what a receiver takes.
-        let most_weight = if self.cx.is_short_of_memory() { 64 << 10 } else { 16 << 20 };
         let (mut session, mut released) = (self.cx.session(), self.released.borrow_mut());
-        let (mut tickets, mut bytes, mut weight) = (vec![], 0, 0);
-        while tickets.is_empty() || (tickets.len() < limit.count && bytes < limit.bytes && weight < most_weight) {
-            let queued = || session.take().map(|file| session.park(file));
-            let Some(ticket) = released.pop_front().or_else(queued) else { break };
-            (bytes, weight) = (bytes + ticket.size(), weight + ticket.weight());
-            tickets.push(ticket);
-        }
-        Ok((!tickets.is_empty()).then(|| Members::new(self.clone(), tickets, None)))
+        Ok(self.batch(limit, || released.pop_front().or_else(|| session.take().map(|file| session.park(file)))))
     }
 
     async fn lane(&self, receiver: NodeId) -> io::Result<Lane> {

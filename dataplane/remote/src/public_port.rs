@@ -1,11 +1,12 @@
 //! A public port, which lends its queues to the listeners of its shard.
 
 use crate::Settings;
+use crate::cluster::SharedRoster;
 use crate::inbox::Inbox;
 use crate::outbox::Outbox;
 use penstock_api::{Context, Driver, Result};
 use penstock_engine::storage_key;
-use penstock_site_to_site::{Access, Direction, Port, Ports};
+use penstock_site_to_site::{Access, Direction, Port, Ports, Sibling};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
@@ -75,11 +76,12 @@ impl Driver for Lender {
 pub(crate) struct Directory {
     ports: Vec<Port>,
     running: Rc<Running>,
+    roster: SharedRoster,
 }
 
 impl Directory {
-    pub fn new(cx: &Context, ports: Vec<Port>) -> Directory {
-        Directory { ports, running: Running::on(cx) }
+    pub fn new(cx: &Context, ports: Vec<Port>, roster: SharedRoster) -> Directory {
+        Directory { ports, running: Running::on(cx), roster }
     }
 }
 
@@ -97,6 +99,10 @@ impl Ports for Directory {
 
     fn source(&self, id: &str) -> Option<Rc<Outbox>> {
         self.running.outputs.borrow().get(id)?.upgrade()
+    }
+
+    fn siblings(&self) -> Vec<Sibling> {
+        self.roster.get().peers.iter().filter(|peer| peer.takes).map(|peer| peer.site.clone()).collect()
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Settings {
     /// What is in doubt with these nodes may go to any peer.
     pub release: Vec<NodeId>,
     pub watch: Watch,
+    /// Empty unless the node is in a cluster.
+    pub roster: crate::cluster::SharedRoster,
 }
 
 impl Default for Settings {
@@ -34,6 +36,7 @@ impl Default for Settings {
             tls: None,
             release: vec![],
             watch: runtime::watch,
+            roster: Default::default(),
         }
     }
 }
@@ -60,11 +63,12 @@ pub fn attach(plan: &mut Plan, settings: Settings) -> Result<(), String> {
         let ports = public.iter().map(|port| port.describe(&plan.components[port.place].id)).collect();
         let fingerprint = fingerprint((&ports, &plan.name));
         let listener = behaviour(Listener { settings, ports, flow_name: plan.name.clone() });
-        plan.add(ComponentPlan { fingerprint, ..ComponentPlan::new("(site-to-site)", &[], Some(listener)) });
+        plan.add(ComponentPlan { fingerprint, ..ComponentPlan::new(LISTENER, &[], Some(listener)) });
     }
     Ok(())
 }
 
+pub(crate) const LISTENER: &str = "(site-to-site)";
 const GIVE_CERTIFICATE: &str = "give the node a certificate with --cert (`penstock certs` makes one)";
 
 impl Settings {
@@ -90,11 +94,11 @@ fn declared<T: Send + Sync + 'static>(plan: &Plan) -> Vec<Arc<T>> {
     plan.declarations.iter().filter_map(|declaration| declaration.clone().downcast().ok()).collect()
 }
 
-fn fingerprint(settings: impl std::fmt::Debug) -> u64 {
+pub(crate) fn fingerprint(settings: impl std::fmt::Debug) -> u64 {
     storage_key(&format!("{settings:?}"))
 }
 
-fn behaviour(driver: impl Driver + Clone + Send + Sync) -> Behaviour {
+pub(crate) fn behaviour(driver: impl Driver + Clone + Send + Sync) -> Behaviour {
     Behaviour::new(move || Ok(Instance::driver(driver.clone())))
 }
 

@@ -89,7 +89,7 @@ impl<P: Ports> Exchange<'_, P> {
         let (direction, port, rest) = match (request.method(), &path[..]) {
             (&Method::GET, ["nifi-api", "site-to-site"]) => return Ok(json(StatusCode::OK, &self.describe())),
             (&Method::GET, ["nifi-api", "site-to-site", "peers"]) => {
-                let peers = self.server.peers(&self.server.site.http_ports);
+                let peers = self.server.peers(false);
                 return Ok(json(StatusCode::OK, &PeersDocument { peers }));
             }
             (_, ["nifi-api", "data-transfer", "input-ports", port, "transactions", rest @ ..]) => {

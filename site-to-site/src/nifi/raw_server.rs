@@ -29,7 +29,7 @@ pub(super) async fn serve<P: Ports>(server: &Server<P>, stream: Box<dyn Stream>,
             raw::SHUTDOWN => return Ok(()),
             raw::NEGOTIATE_CODEC => negotiate(socket, raw::CODEC, raw::CODEC_VERSIONS).await?,
             raw::LIST_PEERS => {
-                let peers = server.peers(&server.site.raw_ports);
+                let peers = server.peers(true);
                 let mut out = (peers.len() as u32).to_be_bytes().to_vec();
                 for peer in peers {
                     encode_text(&peer.hostname, &mut out);

@@ -11,7 +11,7 @@ use super::wire::{Response, code};
 use crate::ports::Denial;
 use crate::quota::{Quota, Share};
 use crate::runtime::Stream;
-use crate::{BatchLimit, Context, Error, Ports, Sink, Tls};
+use crate::{BatchLimit, Context, Error, Ports, Sibling, Sink, Tls};
 
 /// One shard's server. The caller listens, and spawns a `serve_` call for each connection that it accepts.
 pub struct Server<P: Ports> {
@@ -63,14 +63,17 @@ impl<P: Ports> Server<P> {
         served.await.unwrap_or_else(|error| self.context.failed(from, &error));
     }
 
-    pub(super) fn peers(&self, shard_ports: &[u16]) -> Vec<PeerEntry> {
+    pub(super) fn peers(&self, is_raw: bool) -> Vec<PeerEntry> {
         let sinks = self.ports.list().into_iter().filter_map(|port| self.ports.sink(&port.id));
         let flow_file_count = sinks.map(|sink| sink.load()).max().unwrap_or(0).try_into().unwrap_or(i32::MAX);
-        let (hostname, secure) = (&self.site.host, self.site.tls.is_some());
-        shard_ports
-            .iter()
-            .map(|&port| PeerEntry { hostname: hostname.clone(), port, secure, flow_file_count })
-            .collect()
+        let Site { host: nifi_host, http_ports, raw_ports, tls, .. } = self.site.clone();
+        let nodes = [Sibling { quic: None, nifi_host, http_ports, raw_ports }].into_iter().chain(self.ports.siblings());
+        let secure = tls.is_some();
+        let shards = |node: Sibling| {
+            let ports = if is_raw { node.raw_ports } else { node.http_ports }.into_iter();
+            ports.map(move |port| PeerEntry { hostname: node.nifi_host.clone(), port, secure, flow_file_count })
+        };
+        nodes.flat_map(shards).collect()
     }
 
     async fn admit(&self, stream: Box<dyn Stream>, from: SocketAddr) -> Result<(Connected, Share), Error> {

@@ -7,7 +7,6 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures_lite::future::or;
-use futures_util::future::join_all;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::DEFAULT_PORT;
@@ -43,6 +42,7 @@ pub struct Remote {
 /// How often a puller looks again at a lane that was another shard's. It changes when the sender gives a lane up.
 const RECHECK: Duration = Duration::from_secs(5);
 const MAX_SHARDS: usize = 256;
+const MAX_LEARNT_PEERS: usize = 64;
 
 impl Remote {
     pub fn new(peers: Vec<String>, port: impl Into<String>, tls: Tls) -> Remote {
@@ -59,8 +59,8 @@ impl Remote {
     ///
     /// Every peer that is up gets a share that falls with its load. Order is kept among the FlowFiles that go to one.
     pub async fn push(&self, context: &Context, node: NodeId, source: &impl Source) -> Infallible {
-        let dialler = Dialler { remote: self, context, node, direction: Direction::Input, busy: RefCell::default() };
-        let (claims, turns) = (&Claims::new(), &Turns::new(self.peers.len()));
+        let dialler = Dialler::new(self, context, node, Direction::Input);
+        let (claims, turns) = (&Claims::new(), &Turns::new(self.peers.len() + MAX_LEARNT_PEERS));
         let lane = async |seat, greeted: &Greeted, healthy: &Cell<bool>| {
             let Greeted { link, peer, node, .. } = greeted;
             let _reserved = dialler.reserve(*node, 0)?;
@@ -72,7 +72,7 @@ impl Remote {
             let port = greeted.shard_ports.get(shard).ok_or_else(|| Error::protocol("a lane's shard has no port"))?;
             Ok(SocketAddr::new(peer.address.ip(), *port))
         };
-        let peers = self.peers.iter().enumerate().map(async |(seat, peer)| {
+        let peers = dialler.with_each_peer(async |seat, peer| {
             let lane = async |greeted: &Greeted, healthy: &Cell<bool>| lane(seat, greeted, healthy).await;
             let attempt = async |address, healthy: &Cell<bool>| {
                 let owner = dialler.dial(peer, address, async |greeted| lane(greeted, healthy).await).await?;
@@ -81,17 +81,16 @@ impl Remote {
             };
             dialler.persist(peer, attempt).await
         });
-        join_all(peers).await;
-        std::future::pending().await
+        peers.await
     }
 
     /// Receives into `sink` until it is dropped. `node` is this node.
     ///
     /// Run it on every shard. Each asks every shard of every peer for its lane, and keeps the lanes that it owns.
     pub async fn pull(&self, context: &Context, node: NodeId, sink: &impl Sink) -> Infallible {
-        let dialler = Dialler { remote: self, context, node, direction: Direction::Output, busy: RefCell::default() };
+        let dialler = Dialler::new(self, context, node, Direction::Output);
         let claims = &Claims::new();
-        let peers = self.peers.iter().map(async |name| {
+        let peers = dialler.with_each_peer(async |_, name| {
             // The fixed port is dialled as shard 0 until it has said which ports there are.
             let shard_ports = RefCell::new(Vec::new());
             let learnt = tokio::sync::Notify::new();
@@ -126,11 +125,7 @@ impl Remote {
                 or(learnt.notified(), async { while shards.next().await.is_some() {} }).await;
             }
         });
-        let pulling = async {
-            join_all(peers).await;
-            std::future::pending().await
-        };
-        or(pulling, claims.sweep(&*context.runtime)).await
+        or(peers, claims.sweep(&*context.runtime)).await
     }
 }
 
@@ -141,6 +136,9 @@ struct Dialler<'a> {
     direction: Direction,
     /// The nodes and shards that have a lane running.
     busy: RefCell<HashSet<(NodeId, usize)>>,
+    /// Those that were given, and then those that they have told of.
+    peers: RefCell<Vec<String>>,
+    learnt: tokio::sync::Notify,
 }
 
 struct Greeted {
@@ -158,7 +156,39 @@ impl Drop for Reserved<'_> {
     }
 }
 
-impl Dialler<'_> {
+impl<'a> Dialler<'a> {
+    fn new(remote: &'a Remote, context: &'a Context, node: NodeId, direction: Direction) -> Dialler<'a> {
+        let (peers, busy, learnt) = (remote.peers.clone().into(), RefCell::default(), Default::default());
+        Dialler { remote, context, node, direction, busy, peers, learnt }
+    }
+
+    async fn with_each_peer(&self, work: impl AsyncFn(usize, &str) -> Infallible) -> Infallible {
+        let one = async |seat: usize| {
+            let peer = self.peers.borrow()[seat].clone();
+            work(seat, &peer).await
+        };
+        let mut running = FuturesUnordered::new();
+        loop {
+            running.extend((running.len()..self.peers.borrow().len()).map(&one));
+            let working = async {
+                running.next().await;
+                std::future::pending().await
+            };
+            or(self.learnt.notified(), working).await;
+        }
+    }
+
+    fn learn(&self, siblings: &str) {
+        let mut peers = self.peers.borrow_mut();
+        for sibling in siblings.lines().filter(|line| split(line).is_ok()) {
+            let is_new = !peers.iter().any(|known| split(known) == split(sibling));
+            if is_new && peers.len() < self.remote.peers.len() + MAX_LEARNT_PEERS {
+                peers.push(sibling.into());
+                self.learnt.notify_one();
+            }
+        }
+    }
+
     /// Repeats an attempt for ever. Each starts at the fixed port, as a restarted peer may have other shards.
     async fn persist(
         &self,
@@ -211,10 +241,18 @@ impl Dialler<'_> {
         let Remote { compress, throttle, port, .. } = self.remote;
         let hello = Frame::Hello { oldest_version: OLDEST_VERSION, newest_version: NEWEST_VERSION, node: self.node };
         link.send(hello).await?;
-        let (node, shard_ports) = match link.receive(&mut Vec::new()).await? {
-            Frame::Welcome { version: OLDEST_VERSION..=NEWEST_VERSION, node, shard_ports } => (node, shard_ports),
+        let (version, node, shard_ports) = match link.receive(&mut Vec::new()).await? {
+            Frame::Welcome { version: version @ OLDEST_VERSION..=NEWEST_VERSION, node, shard_ports } => {
+                (version, node, shard_ports)
+            }
             other => return Err(other.unexpected()),
         };
+        if version >= 2 {
+            match link.receive(&mut Vec::new()).await? {
+                Frame::Siblings(siblings) => self.learn(siblings),
+                other => return Err(other.unexpected()),
+            }
+        }
         let bytes_per_second = throttle.as_ref().map_or(0, |throttle| throttle.part(shard_ports.len()));
         link.send(Frame::Open { direction: self.direction, compress: *compress, bytes_per_second, port }).await?;
         Ok(Greeted { link, peer, node, shard_ports })

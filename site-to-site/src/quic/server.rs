@@ -136,6 +136,10 @@ impl<P: Ports> Shard<'_, P> {
         }
         let shard_ports = self.server.shard_ports.clone();
         link.send(Frame::Welcome { version, node: self.server.node, shard_ports }).await?;
+        if version >= 2 {
+            let siblings = self.ports.siblings().into_iter().filter_map(|sibling| sibling.quic);
+            link.send(Frame::Siblings(&Vec::from_iter(siblings).join("\n"))).await?;
+        }
         Ok(node)
     }
 

@@ -4,7 +4,7 @@ use crate::{Attributes, Direction, Error, LaneId, NodeId};
 
 pub const ALPN: &[u8] = b"penstock";
 pub const OLDEST_VERSION: u16 = 1;
-pub const NEWEST_VERSION: u16 = 1;
+pub const NEWEST_VERSION: u16 = 2;
 
 pub const HEADER_BYTES: usize = 5;
 /// For a frame's body, and for what a compressed body expands to.
@@ -56,6 +56,8 @@ pub enum Frame<'a> {
         full: bool,
         load: u64,
     },
+    /// Addresses, one on a line. It follows `Welcome` in version 2, which has nothing else that is new.
+    Siblings(&'a str),
 }
 
 /// How much of an interrupted transaction the receiver still holds.
@@ -128,6 +130,7 @@ impl<'a> Frame<'a> {
             11 => Frame::Idle,
             12 => Frame::Stored { sequence: fields.u64()?, uuids: fields.list(u128::from_be_bytes) },
             13 => Frame::Status { full: fields.flag()?, load: fields.u64()? },
+            14 => Frame::Siblings(str::from_utf8(fields.rest()).map_err(|_| malformed())?),
             _ => return Err(Error::Protocol(format!("frame kind {kind} is unknown"))),
         };
         if fields.0.is_empty() { Ok(frame) } else { Err(malformed()) }
@@ -159,6 +162,7 @@ impl<'a> Frame<'a> {
             }
             Frame::Begin { sequence, resumed } => put(&[&sequence.to_be_bytes(), &[u8::from(*resumed)]]),
             Frame::Data(bytes) | Frame::Compressed(bytes) => put(&[bytes]),
+            Frame::Siblings(lines) => put(&[lines.as_bytes()]),
             Frame::End | Frame::Idle => {}
             Frame::Stored { sequence, uuids } => {
                 put(&[&sequence.to_be_bytes()]);
@@ -196,6 +200,7 @@ impl<'a> Frame<'a> {
             Frame::Idle => 11,
             Frame::Stored { .. } => 12,
             Frame::Status { .. } => 13,
+            Frame::Siblings(_) => 14,
         }
     }
 }

@@ -39,6 +39,7 @@ fn a_frame_that_decodes_encodes_to_the_same_frame() {
     let partial = Partial { sequence: 2, fingerprint: Fingerprint::EMPTY, whole_flowfiles: 3, offset: Some(4) };
     let frames = [
         Frame::Hello { oldest_version: 1, newest_version: 2, node: NodeId(3) },
+        Frame::Siblings("hub-2:10443\nhub-3:10443"),
         Frame::Welcome { version: 1, node: NodeId(2), shard_ports: vec![3, 4] },
         Frame::Open { direction: Direction::Output, compress: true, bytes_per_second: 1, port: "név" },
         Frame::Resume { mark: 1, partial: Some(partial) },

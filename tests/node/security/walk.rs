@@ -110,7 +110,9 @@ fn no_route_changes_or_leaks_anything_for_a_stranger_a_reader_or_another_tenant(
             check("a reader", &reader, &is_right, &all[1..]);
             check("another tenant", &tenant, &is_right, &all);
             if is_get {
-                found += &check("the administrator", &admin, &|status| status == 200, &[]);
+                // As in NiFi, a lone node has no list of nodes.
+                let right = if path.starts_with("/controller/cluster") { 409 } else { 200 };
+                found += &check("the administrator", &admin, &|status| status == right, &[]);
             }
         }
     }
@@ -220,6 +222,7 @@ impl Things {
             ("output-ports/{portId}", text(&remote["component"]["contents"]["outputPorts"][0]["id"])),
             ("counters/{id}", text(&owner.get("/counters")["counters"]["aggregateSnapshot"]["counters"][0]["id"])),
             ("flowfiles/{uuid}", id(&owner.listed(&queue)[0])),
+            ("nodes/{id}", "any"),
             ("{action}", "write"),
             ("{resource}", &group[1..]),
             ("{group}", "any"),

@@ -30,7 +30,8 @@ impl Source {
             Source::Running(node) => node,
             Source::Stopped(runtime, viewer) => return parsed(runtime.block_on(viewer.search(request))),
         };
-        let mut reply = node.post("/provenance", &json!({ "provenance": { "request": request } }))?;
+        let mut reply =
+            node.post("/provenance?clusterNodeId=this", &json!({ "provenance": { "request": request } }))?;
         let path = format!("/provenance/{}", reply["provenance"]["id"].as_str().unwrap_or_default());
         // The node holds each poll for a moment.
         while reply["provenance"]["finished"] != true {

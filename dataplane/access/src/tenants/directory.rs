@@ -160,6 +160,12 @@ impl Directory {
         self.put_tenant(Tenant { id, kind: Kind::User, identity: identity.into(), users, revision }).map(drop)
     }
 
+    /// Takes another node's tenants and policies. The administrators stay this node's own.
+    pub fn take_over(&mut self, other: Directory) -> Result<()> {
+        let before = std::mem::replace(self, Directory { administrators: BTreeSet::new(), ..other });
+        before.administrators.iter().try_for_each(|identity| self.appoint(identity))
+    }
+
     fn put_tenant(&mut self, tenant: Tenant) -> Result<Tenant> {
         check_identity(&tenant.identity)?;
         if self.tenants(tenant.kind).any(|other| other.identity == tenant.identity && other.id != tenant.id) {

@@ -1,5 +1,6 @@
 //! One request, as its handler sees it.
 
+use super::elsewhere::Elsewhere;
 use super::table::PREFIX;
 use super::words::words;
 use crate::refusal::{Refusal, Result};
@@ -23,6 +24,8 @@ pub struct Call {
     names: Vec<(String, String)>,
     pub head: Parts,
     editing: Option<Editing>,
+    /// Set if it is answered for a whole cluster.
+    pub elsewhere: Option<Elsewhere>,
 }
 
 pub type Reply = Result<Json<Value>>;
@@ -30,7 +33,7 @@ pub type Reply = Result<Json<Value>>;
 impl Call {
     pub(super) fn new(control: Arc<Control>, caller: Caller, names: &RawPathParams, head: Parts) -> Call {
         let names = names.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        Call { flow: control.flow(), control, caller, names, head, editing: None }
+        Call { flow: control.flow(), control, caller, names, head, editing: None, elsewhere: None }
     }
 
     pub(super) async fn begin_editing(&mut self) {

@@ -46,8 +46,25 @@ impl Caller {
         Caller { identity: "a stranger".into(), rights: Rights::None }
     }
 
+    pub(crate) fn has_every_right(&self) -> bool {
+        matches!(self.rights, Rights::All)
+    }
+
+    /// What tells another node of the cluster who is asking. That node judges by its own copy of the policies.
+    pub(crate) fn passport(&self) -> Vec<u8> {
+        let user = if let Rights::Judged(user, _) = &self.rights { Some(user) } else { None };
+        serde_json::to_vec(&(&self.identity, user, self.has_every_right())).expect("plain data")
+    }
+
+    pub(crate) fn from_passport(passport: &[u8], authorizer: Arc<dyn Authorizer>) -> Option<Caller> {
+        match serde_json::from_slice::<(String, Option<User>, bool)>(passport).ok()? {
+            (_, Some(user), _) => Some(Caller::new(user, authorizer)),
+            (identity, None, has_every_right) => has_every_right.then(|| Caller::with_every_right(identity)),
+        }
+    }
+
     pub(crate) fn may(&self, right: Right, item: Item<'_>) -> bool {
-        if matches!(self.rights, Rights::All) {
+        if self.has_every_right() {
             return true;
         }
         let on = |aspect, action| self.allows(action, &chain(aspect, item));

@@ -3,8 +3,10 @@
 mod bulletins;
 mod call;
 pub mod caller;
+mod cluster;
 mod counters;
 mod elements;
+mod elsewhere;
 mod entity;
 mod history;
 mod login;
@@ -41,6 +43,7 @@ pub fn router(control: Arc<Control>) -> Router {
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     bulletins::routes(&mut table);
+    cluster::routes(&mut table);
     counters::routes(&mut table);
     elements::routes(&mut table);
     history::routes(&mut table);

@@ -141,7 +141,7 @@ async fn change(
     call: &Call,
     edit: impl FnOnce(&mut Directory) -> penstock_access::Result<Policy> + Send + 'static,
 ) -> Reply {
-    let (policy, [before, after]) = call.control.setup.tenants.change(edit).await?;
+    let (policy, [before, after]) = call.control.change_tenants(edit).await?;
     let states = [&before, &after].map(|directory| {
         let Policy { users, groups, .. } = directory.policy(&policy.id).ok()?;
         Some([identities(directory, Kind::User, users), identities(directory, Kind::Group, groups)].concat().join("; "))

@@ -72,12 +72,15 @@ pub fn attachment(
 async fn list(call: Call) -> Result<(StatusCode, Json<Value>)> {
     const MOST: usize = 100;
     let (item, ticket) = (call.subject(Role::Connection)?, call.ticket(call.path()));
-    let files = call.control.engine.list_queue(item.native(), MOST, &["filename", "mime.type"]).await?;
+    let mut files = vec![];
+    for id in queues_of(item) {
+        files.extend(call.control.engine.list_queue(&id, MOST - files.len(), &["filename", "mime.type"]).await?);
+    }
     let summaries =
         files.iter().zip(1..).map(|(file, position)| joined([summary(&call, file), json!({ "position": position })]));
     let [source, destination] = item.ends().expect("it is a connection").map(|end| end.state() == RunState::Running);
     let (held, now) = (item.totals(), timestamp(wall_ms()));
-    let reply = json!({ "listingRequest": {
+    let mut reply = json!({ "listingRequest": {
         "id": ticket.id,
         "uri": ticket.uri,
         "submissionTime": now,
@@ -91,7 +94,16 @@ async fn list(call: Call) -> Result<(StatusCode, Json<Value>)> {
         "destinationRunning": destination,
         "flowFileSummaries": Vec::from_iter(summaries),
     }});
+    if let Some(elsewhere) = &call.elsewhere {
+        elsewhere.merge_listing(&mut reply["listingRequest"], MOST).await;
+    }
     Ok((StatusCode::ACCEPTED, call.keep(&ticket, move || reply.clone())))
+}
+
+/// The ids of a connection's own queue, and of those in which its FlowFiles wait to go to other nodes.
+fn queues_of(item: Item<'_>) -> Vec<String> {
+    let hidden = item.hidden_queues().map(|place| item.snapshot.layout.plan.connections[place].id.clone());
+    [item.native().into()].into_iter().chain(hidden).collect()
 }
 
 fn summary(call: &Call, file: &Queued) -> Value {
@@ -109,16 +121,24 @@ fn summary(call: &Call, file: &Queued) -> Value {
 }
 
 async fn show(call: Call) -> Reply {
-    let id = call.subject(Role::Connection)?.native();
-    let file = call.control.engine.queued(id, call.part("uuid")).await?.ok_or_else(gone)?;
-    Ok(Json(json!({ "flowFile": joined([summary(&call, &file), json!({ "attributes": file.attributes })]) })))
+    for id in queues_of(call.subject(Role::Connection)?) {
+        let Some(file) = call.control.engine.queued(&id, call.part("uuid")).await? else { continue };
+        return Ok(Json(
+            json!({ "flowFile": joined([summary(&call, &file), json!({ "attributes": file.attributes })]) }),
+        ));
+    }
+    Err(gone())
 }
 
 async fn content(call: Call) -> Result<Response> {
-    let id = call.subject(Role::Connection)?.native();
-    let (file, pieces) =
-        call.control.engine.download(id, call.part("uuid"), &call.caller.identity).await?.ok_or_else(gone)?;
-    Ok(attachment(file.attributes.get("filename").unwrap_or(&file.uuid), file.size, pieces))
+    for id in queues_of(call.subject(Role::Connection)?) {
+        if let Some((file, pieces)) =
+            call.control.engine.download(&id, call.part("uuid"), &call.caller.identity).await?
+        {
+            return Ok(attachment(file.attributes.get("filename").unwrap_or(&file.uuid), file.size, pieces));
+        }
+    }
+    Err(gone())
 }
 
 fn gone() -> Refusal {
@@ -130,8 +150,9 @@ async fn empty(call: Call, role: Role) -> Result<(StatusCode, Json<Value>)> {
     let queues: Vec<_> =
         [subject].into_iter().chain(subject.contents()).filter(|it| it.role() == Role::Connection).collect();
     queues.iter().try_for_each(|queue| call.caller.needs(Right::ModifyData, *queue))?;
-    let original: Figures = queues.iter().copied().map(Item::totals).sum();
-    let ids: Vec<String> = queues.iter().map(|queue| queue.native().into()).collect();
+    let original: Figures = queues.iter().map(|queue| call.totals(*queue)).sum();
+    let ids: Vec<String> = queues.iter().flat_map(|queue| queues_of(*queue).into_iter().rev()).collect();
+    let elsewhere = call.elsewhere.clone();
     call.control.audit.record(Entry::about(&call.caller.identity, Operation::Purge, subject)).await;
 
     let (dropped, outcome) = (Arc::new(Dropped::default()), Arc::new(OnceLock::new()));
@@ -142,6 +163,14 @@ async fn empty(call: Call, role: Role) -> Result<(StatusCode, Json<Value>)> {
         for id in ids {
             failure =
                 failure.or(engine.empty_queue(&id, &by, tally.clone()).await.err().map(|error| error.to_string()));
+        }
+        if let Some(elsewhere) = elsewhere {
+            for answer in elsewhere.complete("dropRequest", Value::Null).await {
+                let theirs = answer.unwrap_or_else(|refusal| json!({ "failureReason": refusal.message }));
+                tally.count.fetch_add(theirs["droppedCount"].as_u64().unwrap_or(0), Relaxed);
+                tally.bytes.fetch_add(theirs["droppedSize"].as_u64().unwrap_or(0), Relaxed);
+                failure = failure.or(theirs["failureReason"].as_str().map(String::from));
+            }
         }
         end.get_or_init(|| failure);
     });

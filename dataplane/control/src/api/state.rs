@@ -36,11 +36,15 @@ async fn show(call: Call, role: Role) -> Reply {
     const MOST: usize = 500;
     let item = call.subject(role)?;
     let (first, total) = call.control.engine.state(item.native(), MOST).await?;
-    let entries = first.iter().map(|(key, value)| json!({ "key": key, "value": String::from_utf8_lossy(value) }));
+    let entry = |key: &str, value: &[u8]| json!({ "key": key, "value": String::from_utf8_lossy(value) });
+    let entries = first.iter().map(|(key, value)| entry(key, value));
     let local = json!({ "scope": "LOCAL", "totalEntryCount": total, "state": Vec::from_iter(entries) });
-    Ok(Json(
-        json!({ "componentState": { "componentId": item.id(), "dropStateKeySupported": false, "localState": local } }),
-    ))
+    let mut state = json!({ "componentId": item.id(), "dropStateKeySupported": false, "localState": local });
+    if let Some(rows) = call.control.cluster_state(item.native()).await? {
+        let entries = Vec::from_iter(rows.iter().take(MOST).map(|(key, _, value)| entry(key, value)));
+        state["clusterState"] = json!({ "scope": "CLUSTER", "totalEntryCount": rows.len(), "state": entries });
+    }
+    Ok(Json(json!({ "componentState": state })))
 }
 
 async fn clear(call: Call, role: Role, body: ClearState) -> Reply {
@@ -54,7 +58,7 @@ async fn clear(call: Call, role: Role, body: ClearState) -> Reply {
     if item.state() == RunState::Running {
         return Err(Refusal::conflict("Stop or disable it before clearing its state."));
     }
-    call.control.engine.clear_state(item.native()).await?;
+    call.control.clear_state(item.native()).await?;
     call.control.audit.record(Entry::about(&call.caller.identity, Operation::ClearState, item)).await;
     show(call, role).await
 }

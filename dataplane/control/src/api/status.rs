@@ -43,7 +43,7 @@ pub fn routes(table: &mut Table) {
     }
     table.add("GET /flow/status", OUTLINE, "Get the status of the whole flow", async |call| {
         let root = call.flow.root();
-        let held: Figures = inside(root, Role::Connection).map(Item::totals).sum();
+        let held: Figures = inside(root, Role::Connection).map(|it| call.totals(it)).sum();
         let own = json!({
             "activeThreadCount": 0,
             "terminatedThreadCount": 0,
@@ -107,7 +107,7 @@ fn heading(call: &Call, item: Item<'_>) -> Value {
 fn snapshot(call: &Call, item: Item<'_>, depth: usize) -> Value {
     let measures = {
         let samples = lock(&call.control.samples);
-        measure(item, &|it| samples.recent(it.native(), it.totals()))
+        measure(item, &|it| call.figures_elsewhere(it.native()).chain([samples.recent(it.native(), it.totals())]).sum())
     };
     let figure = |field: &str| measures.iter().find(|measure| measure.0 == field).map(|measure| measure.2);
     let mut own = Value::from_iter(measures.iter().map(|(field, _, value)| (*field, *value)));
@@ -128,8 +128,12 @@ fn snapshot(call: &Call, item: Item<'_>, depth: usize) -> Value {
         if let Some(place) = item.planned().filter(|_| item.role() == Role::Connection) {
             let limits = &item.snapshot.layout.plan.connections[place];
             let percent = |level: u64, most: u64| (level.saturating_mul(100) / most).min(100);
-            own["percentUseCount"] = percent(files, limits.max_count).into();
-            own["percentUseBytes"] = percent(bytes, limits.max_bytes).into();
+            // The limits are each node's, so the fullest counts.
+            let fullest = |level: fn(Figures) -> u64| {
+                call.figures_elsewhere(item.native()).map(level).fold(level(item.totals()), u64::max)
+            };
+            own["percentUseCount"] = percent(fullest(|it| it.queued), limits.max_count).into();
+            own["percentUseBytes"] = percent(fullest(|it| it.queued_bytes), limits.max_bytes).into();
         }
     }
     if let Some((tasks, nanos)) = figure("taskCount").zip(figure("tasksDurationNanos")) {

@@ -18,11 +18,6 @@ pub fn routes(table: &mut Table) {
         Ok(Json(json!({ "about": about })))
     });
     table.add("GET /flow/client-id", OUTLINE, "Make an id for a client's revisions", async |_| Ok(new_id()));
-    table.add("GET /flow/cluster/summary", OUTLINE, "Get whether the node is in a cluster", async |_| {
-        let summary =
-            json!({ "clustered": false, "connectedToCluster": false, "connectedNodeCount": 0, "totalNodeCount": 0 });
-        Ok(Json(json!({ "clusterSummary": summary })))
-    });
     table.add(
         "GET /system-diagnostics",
         Need::Global(Action::Read, "/system"),

@@ -162,6 +162,13 @@ impl Route {
         let mut call = Call::new(control, caller, &names, head);
         self.need.check(&call)?;
         let bytes = if self.body.is_some() { self.read(body).await? } else { Bytes::new() };
+        if !matches!(self.need, Need::Anyone | Need::AnyUser)
+            && let Some(reply) = call.involve_cluster(self.changes_flow, &bytes).await?
+        {
+            return Ok(reply);
+        }
+        let missing = call.elsewhere.as_ref().filter(|it| !it.missing.is_empty());
+        let missing = missing.map(|it| [("penstock-missing-nodes", it.missing.join(", "))]);
         // A client that hangs up must not cut a change in two.
         let work = tokio::spawn(async move {
             if self.changes_flow {
@@ -170,7 +177,8 @@ impl Route {
             }
             (self.handler)(call, bytes).await
         });
-        work.await.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+        let reply = work.await.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))??;
+        Ok((missing, reply).into_response())
     }
 
     async fn read(&self, body: axum::body::Body) -> Result<Bytes> {

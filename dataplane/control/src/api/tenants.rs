@@ -214,7 +214,7 @@ async fn change(
     kind: Kind,
     edit: impl FnOnce(&mut Directory) -> penstock_access::Result<Tenant> + Send + 'static,
 ) -> Reply {
-    let (tenant, [before, after]) = call.control.setup.tenants.change(edit).await?;
+    let (tenant, [before, after]) = call.control.change_tenants(edit).await?;
     let states = [&before, &after].map(|directory| {
         let known = directory.tenant(kind, &tenant.id).ok()?;
         Some(if kind == Kind::User {

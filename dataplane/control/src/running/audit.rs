@@ -46,6 +46,9 @@ pub enum Operation {
     #[serde(rename = "Clear State")]
     ClearState,
     Purge,
+    Connect,
+    Disconnect,
+    Offload,
 }
 
 struct Files {

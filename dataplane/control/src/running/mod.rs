@@ -5,13 +5,14 @@ mod change;
 pub mod rights;
 pub mod saved;
 pub mod snapshot;
-mod vault;
+pub mod vault;
 
 pub use change::{Draft, refuse_any};
 
 use crate::api::observer::Observer;
 use crate::api::provenance::Inquiries;
 use crate::api::requests::Requests;
+use crate::cluster::{Cluster, ClusterSettings};
 use crate::refusal::{Refusal, Result};
 use crate::samples::{self, Samples};
 use crate::{Caller, lock, off_thread};
@@ -20,7 +21,7 @@ use penstock_access::tenants::Tenants;
 use penstock_api::Registry;
 use penstock_api::reporting::Observed;
 use penstock_engine::runtime::{self, Running};
-use penstock_engine::{Catalog, Engine, Orphans};
+use penstock_engine::{Catalog, Engine, Orphans, Plan};
 use penstock_flow::{Compiled, Environment, Flow, write_yaml};
 use penstock_provenance::Provenance;
 use penstock_storage::Config;
@@ -40,7 +41,8 @@ pub struct Control {
     pub(crate) provenance: Provenance,
     pub(crate) inquiries: Inquiries,
     pub(crate) started: Instant,
-    vault: Vault,
+    pub(crate) cluster: Option<Arc<Cluster>>,
+    pub(crate) vault: Vault,
     current: Mutex<Arc<Snapshot>>,
     editing: Arc<tokio::sync::Mutex<()>>,
 }
@@ -50,6 +52,7 @@ pub struct Setup {
     /// The values of `--param`.
     pub overrides: Vec<(String, String)>,
     pub site: penstock_remote::Settings,
+    pub cluster: Option<ClusterSettings>,
     /// The first volume, which has the control socket and the history.
     pub data: PathBuf,
     /// The file of the key under which the flow is saved. Without one, each volume keeps a generated key.
@@ -105,7 +108,11 @@ impl Control {
         let audit = Audit::new(setup.data.join("history"), saved.version, saved.actions.clone());
         let before = Snapshot::unbuilt(saved, flow, file.parts, &setup);
         let draft = before.with_file(file.flow.expect("it has no problems"), setup.take)?;
-        let (mut next, plan) = change::prepare(&setup, &vault, &before, draft, None)?;
+        let (mut next, mut plan) = change::prepare(&setup, &vault, &before, draft, None)?;
+        let cluster = setup.cluster.clone().map(|settings| Cluster::new(settings, node.id(), &setup));
+        if let Some(cluster) = &cluster {
+            plan = cluster.shape_first(&vault, &mut next, plan)?;
+        }
         if setup.site.hides_ports_of(&plan) {
             tracing::warn!("no peer can reach the flow's public ports; listen with --quic or --nifi-http");
         }
@@ -122,6 +129,7 @@ impl Control {
             inquiries: Inquiries::default(),
             started: Instant::now(),
             audit,
+            cluster,
             vault,
             setup,
         });
@@ -161,15 +169,34 @@ impl Control {
         lock(&self.current).clone()
     }
 
-    pub(crate) async fn editing(&self) -> Editing {
+    /// In a cluster, the flow is first brought up to date.
+    pub(crate) async fn editing(self: &Arc<Self>) -> Editing {
+        let editing = self.editing_as_it_is().await;
+        if let Some(cluster) = &self.cluster {
+            cluster.refresh(self, &editing).await;
+        }
+        editing
+    }
+
+    pub(crate) async fn editing_as_it_is(&self) -> Editing {
         Editing(self.editing.clone().lock_owned().await)
     }
 
     /// Checks a draft of the present flow, makes it durable, and runs it. Do not drop the future.
     pub(crate) async fn commit(self: &Arc<Self>, _: &Editing, caller: &Caller, draft: Draft) -> Result<Arc<Snapshot>> {
-        let (control, caller, before) = (self.clone(), caller.clone(), self.flow());
-        let prepare = move || change::prepare(&control.setup, &control.vault, &before, draft, Some(&caller));
-        let (mut next, plan) = off_thread(prepare).await?;
+        let (next, plan) = self.prepare(draft, Some(caller.clone())).await?;
+        match &self.cluster {
+            Some(cluster) => cluster.commit(self, next, plan).await,
+            None => self.install(next, plan).await,
+        }
+    }
+
+    pub(crate) async fn prepare(self: &Arc<Self>, draft: Draft, caller: Option<Caller>) -> Result<(Snapshot, Plan)> {
+        let (control, before) = (self.clone(), self.flow());
+        off_thread(move || change::prepare(&control.setup, &control.vault, &before, draft, caller.as_ref())).await
+    }
+
+    pub(crate) async fn install(&self, mut next: Snapshot, plan: Plan) -> Result<Arc<Snapshot>> {
         self.engine.apply(plan).await?;
         next.attach(self.engine.layout());
         let next = Arc::new(next);

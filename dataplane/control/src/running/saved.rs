@@ -26,6 +26,10 @@ pub struct Saved {
     pub file_digest: String,
     /// What made this version. They are durable with it, so a crash cannot leave them out of the audit.
     pub actions: Vec<Entry>,
+    /// The digest of the last flow that it had in common with a cluster.
+    pub agreed: String,
+    /// The node is handing its FlowFiles to its cluster, through queues that a start must have again.
+    pub is_offloading: bool,
     #[serde(skip)]
     pub sealed: Vec<u8>,
 }
@@ -40,6 +44,11 @@ impl Saved {
             (Some(flow), None) => Ok((Saved { sealed, ..saved }, flow)),
             (_, problem) => Err(problem.map(ToString::to_string).unwrap_or_default()),
         }
+    }
+
+    /// Of what runs.
+    pub fn digest(&self) -> String {
+        digest(&format!("{}{:?}", self.yaml, self.stopped))
     }
 
     pub fn seal(&mut self, vault: &Vault) {

@@ -5,11 +5,11 @@ use super::saved::Saved;
 use crate::samples::Figures;
 use penstock_api::ValueKind;
 use penstock_engine::Layout;
-use penstock_flow::model::{Connection, Group, path};
+use penstock_flow::model::{Connection, Group, LoadBalance, path};
 use penstock_flow::parameters::references;
 use penstock_flow::{Address, Element, Flow, Parts, Problem, Role, scopes};
 use penstock_remote::as_uuid;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ pub enum RunState {
     Disabled,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Revision {
     pub version: u64,
     pub client: Option<String>,
@@ -141,6 +141,18 @@ impl Snapshot {
             let client = subject.as_ref().filter(|subject| subject.0 == *id).and_then(|subject| subject.1.clone());
             *revision = Revision { version: revision.version + 1, client, modifier: Some(user.into()) };
         }
+    }
+
+    pub fn revisions(&self) -> BTreeMap<String, Revision> {
+        self.rows
+            .iter()
+            .filter(|row| row.revision.version > 0)
+            .map(|row| (row.id.clone(), row.revision.clone()))
+            .collect()
+    }
+
+    pub fn set_revisions(&mut self, revisions: &BTreeMap<String, Revision>) {
+        self.rows.iter_mut().for_each(|row| row.revision = revisions.get(&row.id).cloned().unwrap_or_default());
     }
 
     pub(super) fn attach(&mut self, layout: Arc<Layout>) {
@@ -296,6 +308,20 @@ impl<'s> Item<'s> {
     /// Since the node started.
     pub fn totals(self) -> Figures {
         let read = if self.role() == Role::Connection { Figures::of_queue } else { Figures::of_component };
-        self.planned().map(|place| read(&self.snapshot.layout, place)).unwrap_or_default()
+        let mut totals = self.planned().map(|place| read(&self.snapshot.layout, place)).unwrap_or_default();
+        for held in self.hidden_queues().map(|place| self.snapshot.layout.queue(place)) {
+            (totals.queued, totals.queued_bytes) = (totals.queued + held.count, totals.queued_bytes + held.bytes);
+        }
+        totals
+    }
+
+    /// The places in the plan where a connection's FlowFiles wait on their way to another node.
+    pub fn hidden_queues(self) -> impl Iterator<Item = usize> {
+        let is_spread = |it: &Connection| it.load_balance != LoadBalance::Off || self.snapshot.saved.is_offloading;
+        let has_any = matches!(self.element, Element::Connection(it) if is_spread(it));
+        has_any.then(|| penstock_remote::cluster::hidden_prefix(self.native())).into_iter().flat_map(move |prefix| {
+            let connections = self.snapshot.layout.plan.connections.iter().enumerate();
+            connections.filter(move |it| it.1.id.starts_with(&prefix)).map(|it| it.0)
+        })
     }
 }

@@ -46,6 +46,11 @@ impl Session {
         if work.unaccounted > 0 {
             return Err(Error::retry(format_args!("{} FlowFiles were neither routed nor parked", work.unaccounted)));
         }
+        if !station.plan().is_licensed() {
+            return Err(Error::retry(
+                "its work is rolled back, since the node can no longer show that it is the primary",
+            ));
+        }
         work.refusal.take().map_or(Ok(()), Err)?;
         if work.wants_retry {
             work.taken.iter_mut().filter(|taken| taken.fate != Fate::Gone).for_each(|taken| taken.retry(station));

@@ -12,6 +12,13 @@ impl Context {
         Session::new(self.clone(), self.now(), u64::MAX)
     }
 
+    /// Whether there is room for more in memory and on disk, whatever the connections hold.
+    #[inline]
+    pub fn is_accepting(&self) -> bool {
+        let shard = &self.station().shard;
+        !self.is_stopping() && shard.engine.node.is_accepting() && !shard.must_wait_for_memory(true)
+    }
+
     /// Waits until every commit that this shard has made so far is durable.
     pub async fn flushed(&self) {
         let store = &self.station().shard.store;

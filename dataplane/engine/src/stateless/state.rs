@@ -25,6 +25,11 @@ impl Pins {
         Pins(pins)
     }
 
+    /// The slot whose shard keeps a key now.
+    pub fn home(&self, scope: u64, slot: u8) -> u8 {
+        self.0.get(&scope).copied().unwrap_or(slot)
+    }
+
     /// Every shard calls it at once, while nothing runs that uses the state. A crash leaves two copies that are equal.
     pub async fn settle(&self, before: &Pins, shard: &Shard) {
         let (engine, store) = (&shard.engine, &shard.store);

@@ -3,6 +3,7 @@
 
 use super::{SEARCHING, Viewer};
 use crate::api::call::{Call, new_id};
+use crate::api::elsewhere::Finds;
 use crate::api::table::Table;
 use crate::api::words::timestamp;
 use crate::refusal::{Refusal, Result};
@@ -22,7 +23,8 @@ use tokio::sync::watch;
 pub struct Inquiries(Mutex<Vec<Inquiry>>);
 
 pub(super) enum Answer {
-    Search(Found),
+    /// In a cluster, with what the other nodes have found.
+    Search(Found, Option<Box<Finds>>),
     Lineage(Lineage, Vec<u64>),
 }
 
@@ -119,7 +121,9 @@ impl Inquiry {
 
     fn weight(&self) -> usize {
         match self.outcome.borrow().as_deref() {
-            Some(Ok(Answer::Search(found))) => found.events.iter().map(Details::weight).sum(),
+            Some(Ok(Answer::Search(found, finds))) => {
+                found.events.iter().map(Details::weight).chain(finds.iter().map(|it| it.weight())).sum()
+            }
             Some(Ok(Answer::Lineage(lineage, _))) => lineage.events.iter().map(|event| event.weight()).sum(),
             _ => 0,
         }
@@ -148,7 +152,8 @@ impl Inquiry {
 
 fn results(viewer: &Viewer, outcome: Option<&Result<Answer>>, is_summary: bool) -> String {
     match outcome {
-        Some(Ok(Answer::Search(found))) => viewer.results(found, is_summary),
+        Some(Ok(Answer::Search(found, None))) => viewer.results(found, is_summary),
+        Some(Ok(Answer::Search(found, Some(finds)))) => finds.merge(&viewer.results(found, is_summary)),
         Some(Ok(Answer::Lineage(lineage, subjects))) => viewer.graph(lineage, subjects).to_string(),
         Some(Err(refusal)) => json!({ "errors": [refusal.message] }).to_string(),
         None => "{}".into(),

@@ -82,8 +82,12 @@ pub fn routes(table: &mut Table) {
 async fn submit(call: Call, body: ProvenanceEntity) -> Result<Response> {
     let (request, viewer) = (body.provenance.and_then(|it| it.request).unwrap_or_default(), call.viewer().await?);
     let (query, progress) = (viewer.query(&request)?, Progress::default());
-    let watched = progress.clone();
-    let work = async move { Ok(Answer::Search(viewer.provenance.search(query, watched).await?)) };
+    let (watched, elsewhere, asked, limit) = (progress.clone(), call.elsewhere.clone(), json!(request), query.limit);
+    let work = async move {
+        let theirs = async { Some(Box::new(elsewhere?.search(asked, limit).await)) };
+        let (own, theirs) = futures_lite::future::zip(viewer.provenance.search(query, watched), theirs).await;
+        Ok(Answer::Search(own?, theirs))
+    };
     inquiries::submit(&call, TOPIC, json!(request), progress, work).await
 }
 
