@@ -1,0 +1,62 @@
+"""Relays on loopback that can be cut: they then hold back what goes over TCP, and lose what goes over UDP."""
+
+from __future__ import annotations
+
+import select
+import socket
+import threading
+from contextlib import suppress
+
+Address = tuple[str, int]
+
+
+class Wires:
+    def __init__(self) -> None:
+        self.whole, self.closed = threading.Event(), threading.Event()
+        self.whole.set()
+
+    def close(self) -> None:
+        self.closed.set()
+        self.whole.set()
+
+    def tcp(self, near: Address, far: Address) -> None:
+        threading.Thread(target=self.accept, args=[socket.create_server(near), far], daemon=True).start()
+
+    def udp(self, near: Address, far: Address) -> None:
+        front = socket.socket(type=socket.SOCK_DGRAM)
+        front.bind(near)
+        threading.Thread(target=self.pass_datagrams, args=[front, far], daemon=True).start()
+
+    def accept(self, listener: socket.socket, far: Address) -> None:
+        with listener:
+            while not self.closed.is_set():
+                if select.select([listener], [], [], 0.2)[0]:
+                    threading.Thread(target=self.pass_stream, args=[listener.accept()[0], far], daemon=True).start()
+
+    def pass_stream(self, one: socket.socket, far: Address) -> None:
+        with one, suppress(OSError), socket.create_connection(far) as other:
+            for end in (one, other):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while not self.closed.is_set():
+                for end in select.select([one, other], [], [], 0.2)[0]:
+                    self.whole.wait()
+                    if not (data := end.recv(1 << 16)):
+                        return
+                    (other if end is one else one).sendall(data)
+
+    def pass_datagrams(self, front: socket.socket, far: Address) -> None:
+        backs: dict[Address, socket.socket] = {}
+        while not self.closed.is_set():
+            for end in select.select([front, *backs.values()], [], [], 0.2)[0]:
+                data, sender = end.recvfrom(1 << 16)
+                if not self.whole.is_set():
+                    continue
+                if end is not front:
+                    front.sendto(data, next(client for client, back in backs.items() if back is end))
+                    continue
+                if sender not in backs:
+                    backs[sender] = socket.socket(type=socket.SOCK_DGRAM)
+                    backs[sender].bind(("127.0.0.1", 0))
+                backs[sender].sendto(data, far)
+        for end in (front, *backs.values()):
+            end.close()
