@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from node import Failure, Node, free_port
+from node import Failure, Node
 from rig import until
-from wires import Wires
+from wires import Wires, free_ports
 
 NAMES = ["one", "two", "three"]
 SHARDS = 2
@@ -53,7 +53,7 @@ class Member:
     def __init__(self, cluster: Cluster, name: str) -> None:
         self.cluster, self.name, self.home = cluster, name, cluster.home / name
         self.data, self.out, self.file = self.home / "data", self.home / "out", self.home / "flow.yaml"
-        self.port, self.zookeeper_port, self.cluster_port = free_port(), free_port(), free_port()
+        self.port, self.zookeeper_port, self.cluster_port = free_ports(), free_ports(), free_ports()
         self.address = f"127.0.0.1:{self.cluster_port}"
         self.wires = Wires()
         self.wires.tcp(("127.0.0.1", self.zookeeper_port), ("127.0.0.1", cluster.zookeeper_port))
@@ -63,6 +63,7 @@ class Member:
         self.out.mkdir(parents=True)
         self.settings: dict[str, str] = {}
         self.node: Node | None = None
+        self.api = "off"
         self.starts = 0
         self.read: dict[str, str] = {}
 
@@ -82,7 +83,8 @@ class Member:
         values = {"port": self.port, "out": self.out, "shared": self.cluster.shared, "node": self.name}
         words = [*(f"--{name}={value}" for name, value in settings.items()), *(f"--param={name}={value}" for name, value in values.items())]
         self.starts += 1
-        self.node = Node(self.cluster.program, self.file, [self.data], self.home / f"log-{self.starts}", [*words, *options]).__enter__()
+        log = self.home / f"log-{self.starts}"
+        self.node = Node(self.cluster.program, self.file, [self.data], log, [*words, *options], self.api).__enter__()
 
     @property
     def process(self) -> subprocess.Popen[bytes]:

@@ -2,14 +2,16 @@
 
 import http.client
 import json
+import ssl
 import subprocess
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from node import accepts, free_port, request
+from node import accepts, request
 from nodes import Refused, flow
 from rig import Daemon, until
+from wires import free_ports
 
 
 def homes(cluster, posts):
@@ -78,6 +80,66 @@ def test_any_node_shows_and_empties_the_queues_of_all_and_searches_their_provena
     assert [member.held() for member in cluster] == [0, 0, 0]
 
 
+def test_a_user_has_the_same_rights_on_a_node_that_is_asked_for_them(cluster, certs):
+    one, two, _ = cluster
+    api = free_ports()
+    one.api = f"127.0.0.1:{api}"
+    one.settings["api-client-ca"] = str(certs / "ca.pem")
+    cluster.start(flow(**{"load-balance": "off"}))
+    two.switch("Name", "STOPPED")
+    assert two.post("private")
+    context = ssl.create_default_context(cafile=one.data / "access/ca.pem")
+    context.load_cert_chain(certs / "guest.pem", certs / "guest.key")
+
+    def as_guest(method, path):
+        with closing(http.client.HTTPSConnection("127.0.0.1", api, context=context)) as connection:
+            connection.request(method, f"/nifi-api{path}")
+            reply = connection.getresponse()
+            return reply.status, reply.read()
+
+    user = two.ask("POST", "/tenants/users", {"revision": {"version": 0}, "component": {"identity": "CN=guest"}})
+
+    def grant(resource):
+        policy = {"resource": resource, "action": "read", "users": [{"id": user["id"]}]}
+        two.ask("POST", "/policies", {"revision": {"version": 0}, "component": policy})
+
+    grant("/flow")
+    until("the policy", lambda: as_guest("GET", "/flow/status")[0] == 200)
+    there, receive = f"?clusterNodeId={one.nodes()[two.address]['nodeId']}", two.processor("Receive")["id"]
+    event = two.ask("GET", f"/provenance-events/latest/{receive}")["latestProvenanceEvents"]["provenanceEvents"][0]
+    content = f"/provenance-events/{event['eventId']}/content/output"
+    assert [as_guest("GET", path)[0] for path in (content, content + there, "/controller/cluster")] == [400, 403, 403]
+    for aspect in ("data", "provenance-data"):
+        grant(f"/{aspect}/processors/{receive}")
+    assert as_guest("GET", content + there) == (200, b"private")
+
+
+@pytest.mark.long
+def test_a_stateless_group_is_balanced_into_and_its_source_follows_the_primary(cluster):
+    file = flow()
+    parts = file["processors"]
+    tail, name = parts.pop("Tail"), parts.pop("Name")
+    tail["routes"] = name["routes"] = {"success": "Out"}
+    parts["Receive"]["routes"]["success"]["to"] = parts["Sign"]["routes"]["success"]["to"] = "Naming/In"
+    file["groups"] = {
+        "Reading": {"engine": "stateless", "processors": {"Tail": tail}, "output-ports": {"Out": {}}, "routes": {"Out": "Sign"}},
+        "Naming": {
+            "engine": "stateless",
+            "input-ports": {"In": {"route": "Name"}},
+            "processors": {"Name": name},
+            "output-ports": {"Out": {}},
+            "routes": {"Out": "Store"},
+        },
+    }
+    first = cluster.start(file).holder("Primary Node")
+    until("each node to get some", lambda: cluster.readers(cluster.append(6)) and all(it.stored() for it in cluster))
+    before = cluster.lines
+    assert first.command("cluster", "offload", first.address) == "OFFLOADED\n"
+    second = cluster.holder("Primary Node", first)
+    cluster.append(60)
+    assert cluster.readers(range(1, before + 61)) == [first.name] * before + [second.name] * 60
+
+
 def test_state_that_is_cleared_on_any_node_is_cleared_for_the_primary(cluster):
     other = cluster.others(cluster.start(flow()).holder("Primary Node"))[0]
     lines = cluster.append(5)
@@ -90,7 +152,7 @@ def test_state_that_is_cleared_on_any_node_is_cleared_for_the_primary(cluster):
 
 def test_site_to_site_clients_find_all_nodes_from_one(cluster, program, certs):
     hub = {**flow(**{"load-balance": "off"}), "input-ports": {"In": {"public": True, "route": "Name"}}}
-    ports = {member: free_port() for member in cluster}
+    ports = {member: free_ports() for member in cluster}
     for member, port in ports.items():
         member.settings |= {"quic": f"127.0.0.1:{port}", "nifi-http": f"127.0.0.1:{port}", "nifi-plain": "true"}
     first = ports[cluster.start(hub).members[0]]
@@ -104,7 +166,7 @@ def test_site_to_site_clients_find_all_nodes_from_one(cluster, program, certs):
         "remote-groups": {"Hub": {"urls": [f"quic://127.0.0.1:{first}"], "input-ports": {"In": {}}}},
     }
     (cluster.home / "edge.yaml").write_text(json.dumps({"name": "edge", **edge}))
-    health = free_port()
+    health = free_ports()
     options = ["--data", cluster.home / "edge", "--cert", certs / "guest.pem", "--api", "off", "--health", f"127.0.0.1:{health}"]
     with Daemon([program, "run", cluster.home / "edge.yaml", *options], health, cluster.home / "edge.log"):
         until("each node to get some", lambda: all("edge" in member.stored() for member in cluster))

@@ -128,6 +128,7 @@ def test_data_flows_while_zookeeper_is_down_and_only_edits_and_the_primary_wait(
         load.goes_on()
 
 
+@pytest.mark.long
 def test_an_offloaded_node_hands_over_every_queue_and_can_be_removed(cluster):
     with Load(cluster.start(flow())) as load:
         leaver = cluster.holder(PRIMARY)
@@ -159,15 +160,14 @@ def test_an_offloaded_node_hands_over_every_queue_and_can_be_removed(cluster):
     assert len(leaver.stored()) == stored
 
 
-@pytest.mark.long
 def test_an_offload_ignores_back_pressure_and_the_node_can_come_back(cluster):
-    one, two, _ = cluster.start(flow(**{"back-pressure": 5}))
+    one, two, _ = cluster.start(flow(**{"back-pressure": 5, "load-balance": "off"}))
     one.switch("Name", "STOPPED")
-    until("all to be full", lambda: all(one.post("post") or True for _ in range(5)) and all(it.held() >= 5 for it in cluster))
-    held = sum(member.held() for member in cluster)
+    until("the stop", lambda: all(it.processor("Name")["component"]["state"] == "STOPPED" for it in cluster))
+    assert all(member.post("post") for member in cluster for _ in range(5))
     assert two.command("cluster", "offload", one.address) == "OFFLOADED\n"
-    assert (one.held(), sum(member.held() for member in cluster)) == (0, held)
+    assert (one.held(), sum(member.held() for member in cluster)) == (0, 15)
     two.switch("Name", "RUNNING")
     assert two.command("cluster", "connect", one.address) == "CONNECTED\n"
-    until("the backlog", lambda: cluster.stored()["post"] == held)
+    until("the backlog", lambda: cluster.stored()["post"] == 15)
     assert one.post("back")

@@ -97,6 +97,7 @@ def test_the_vote_ends_after_its_wait(cluster):
     assert cluster.readers(cluster.append(3)) == ["one"] * 3
 
 
+@pytest.mark.long
 def test_no_change_orphans_the_data_of_any_node(cluster):
     full = flow()
     full["processors"]["Receive"]["routes"] = {"success": "Spare"}

@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
+import itertools
+import random
 import select
 import socket
 import threading
 from contextlib import suppress
 
 Address = tuple[str, int]
+
+BLOCKS = itertools.count(random.SystemRandom().randrange(2000))
+
+
+def free_ports() -> int:
+    """The first of four ports that are free on TCP and UDP, and that this run has not been given before."""
+    while True:
+        first = 23_000 + 4 * (next(BLOCKS) % 2000)
+        places = itertools.product(("127.0.0.1", "127.0.0.2"), range(first, first + 4))
+        with suppress(OSError):
+            for place, kind in itertools.product(places, (socket.SOCK_STREAM, socket.SOCK_DGRAM)):
+                with socket.socket(type=kind) as probe:
+                    probe.bind(place)
+            return first
 
 
 class Wires:

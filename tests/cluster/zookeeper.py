@@ -5,8 +5,8 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from node import free_port
 from rig import Daemon
+from wires import free_ports
 
 JARS = ["zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common"]
 JAVA = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", ":".join(f"/usr/share/java/{jar}.jar" for jar in JARS)]
@@ -15,7 +15,7 @@ JAVA = ["java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", ":".join(f"/usr/sh
 class ZooKeeper(Daemon):
     def __init__(self, home: Path, certs: Path | None = None) -> None:
         """With `certs`, it takes only mutual TLS, as the holder of `zookeeper.pem`."""
-        self.data, port = home / "zookeeper", free_port()
+        self.data, port = home / "zookeeper", free_ports()
         lines = [f"dataDir={self.data}", "admin.enableServer=false", "maxClientCnxns=0", "preAllocSize=1024"]
         if certs:
             (home / "identity.pem").write_text((certs / "zookeeper.key").read_text() + (certs / "zookeeper.pem").read_text())

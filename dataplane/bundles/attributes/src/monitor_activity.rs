@@ -8,8 +8,8 @@ use std::time::Duration;
 /// Passes FlowFiles on, and makes one of its own when none has come for a while, and another when they come again.
 #[derive(Component)]
 #[component(nifi = "org.apache.nifi.processors.standard.MonitorActivity")]
-#[tuning("Monitoring Scope", unless = "node", because = "a node that is in no cluster watches only itself")]
-#[tuning("Reporting Node", unless = "all", because = "a node that is in no cluster always reports")]
+#[tuning("Monitoring Scope", unless = "node", because = "each node watches only itself")]
+#[tuning("Reporting Node", unless = "all", because = "each node reports for itself")]
 pub struct MonitorActivity {
     /// How long without a FlowFile, on any shard, counts as inactive.
     #[property("Threshold Duration", default = "5 min", expression = Environment)]

@@ -21,6 +21,7 @@ impl Cluster {
     pub(super) async fn remember(&self, view: &View, data: &Path) {
         let before = std::mem::replace(&mut self.state().view, Arc::new(view.clone()));
         if self.roster(&before) != self.roster(view) {
+            self.post_roster();
             let (path, bytes) = (data.join(FILE), serde_json::to_vec(&view.nodes).expect("plain data"));
             if let Err(error) = off_thread(move || write_private(&path, &bytes)).await {
                 tracing::warn!(

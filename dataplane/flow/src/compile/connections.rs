@@ -20,7 +20,7 @@ impl Compiler<'_> {
             let name = path.collect::<Vec<_>>().join("/");
             if connection.load_balance != LoadBalance::Off {
                 let message =
-                    format!("load balancing (`{}`) has no effect on a single node", connection.load_balance.word());
+                    format!("load balancing (`{}`) has an effect only in a cluster", connection.load_balance.word());
                 self.report.note(&name, connection.destination.at, message);
             }
             let limits = &connection.limits;

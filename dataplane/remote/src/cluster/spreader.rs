@@ -24,7 +24,7 @@ pub(super) const HERE: Relationship = Relationship(1);
 /// For each shard. Once so many wait for their nodes, the rest of the queue waits behind them.
 const MAX_PARKED: usize = 4096;
 /// After this, a node that has not collected its share is left out of a round robin until it asks again.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(3);
 /// Links that have nothing to carry are closed, since a node takes only so many.
 const IDLE: Duration = Duration::from_secs(10);
 /// Shorter than site-to-site's, so that a lane is soon back after a partition.
