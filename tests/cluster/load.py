@@ -45,7 +45,10 @@ class Load:
     def goes_on(self, *members: Member) -> None:
         """Waits until these nodes, or all, have each acknowledged more and stored more."""
         goals = [(it, len(self.acknowledged[it]) + 20, len(it.stored()) + 20) for it in members or self.cluster]
-        until("data to flow", lambda: all(len(self.acknowledged[it]) > posts and len(it.stored()) > files for it, posts, files in goals))
+        until(
+            "data to flow",
+            lambda: all(len(self.acknowledged[it]) > posts and len(it.stored()) > files for it, posts, files in goals),
+        )
 
     def check(self) -> None:
         """Each post arrives exactly once, and each line at least once."""

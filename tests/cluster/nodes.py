@@ -32,11 +32,25 @@ def flow(**route: Any) -> dict[str, Any]:
         "parameters": {"port": 1, "out": "out", "shared": "shared", "node": "none"},
         "processors": {
             "Receive": {"type": "ListenHTTP", "properties": listening, "routes": onward},
-            "Tail": {"type": "TailFile", "primary-node-only": True, "schedule": "100 ms", "properties": following, "routes": {"success": "Sign"}},
-            "Sign": {"type": "ReplaceText", "properties": {"Replacement Strategy": "Prepend", "Replacement Value": "#{node} read "}, "routes": {**onward, "failure": "Sign"}},
+            "Tail": {
+                "type": "TailFile",
+                "primary-node-only": True,
+                "schedule": "100 ms",
+                "properties": following,
+                "routes": {"success": "Sign"},
+            },
+            "Sign": {
+                "type": "ReplaceText",
+                "properties": {"Replacement Strategy": "Prepend", "Replacement Value": "#{node} read "},
+                "routes": {**onward, "failure": "Sign"},
+            },
             # What arrives twice has two uuids, and so gets two files.
             "Name": {"type": "UpdateAttribute", "properties": {"filename": "${uuid}"}, "routes": {"success": "Store"}},
-            "Store": {"type": "PutFile", "properties": {"Directory": "#{out}", "Conflict Resolution Strategy": "replace"}, "routes": {"success": "drop", "failure": "Store"}},
+            "Store": {
+                "type": "PutFile",
+                "properties": {"Directory": "#{out}", "Conflict Resolution Strategy": "replace"},
+                "routes": {"success": "drop", "failure": "Store"},
+            },
         },
     }
 
@@ -81,7 +95,10 @@ class Member:
             **self.settings,
         }
         values = {"port": self.port, "out": self.out, "shared": self.cluster.shared, "node": self.name}
-        words = [*(f"--{name}={value}" for name, value in settings.items()), *(f"--param={name}={value}" for name, value in values.items())]
+        words = [
+            *(f"--{name}={value}" for name, value in settings.items()),
+            *(f"--param={name}={value}" for name, value in values.items()),
+        ]
         self.starts += 1
         log = self.home / f"log-{self.starts}"
         self.node = Node(self.cluster.program, self.file, [self.data], log, [*words, *options], self.api).__enter__()
@@ -128,7 +145,9 @@ class Member:
         return json.loads(self.raw(method, path, body))
 
     def command(self, *words: str) -> str:
-        done = subprocess.run([self.cluster.program, *words, "--data", self.data], capture_output=True, text=True, timeout=90, check=False)
+        done = subprocess.run(
+            [self.cluster.program, *words, "--data", self.data], capture_output=True, text=True, timeout=90, check=False
+        )
         if done.returncode:
             raise Refused(done.returncode, done.stderr)
         return done.stdout
@@ -141,6 +160,9 @@ class Member:
             if refusal.status != 503:
                 raise
             return {}
+
+    def connected(self) -> int:
+        return int(self.ask("GET", "/flow/cluster/summary")["clusterSummary"]["connectedNodeCount"])
 
     def canvas(self) -> Any:
         return self.ask("GET", "/flow/process-groups/root")["processGroupFlow"]["flow"]
@@ -210,8 +232,7 @@ class Cluster:
 
     def settle(self) -> None:
         """Waits until each node knows that all are connected."""
-        for member in self:
-            until(f"{member.name} to see all", lambda it=member: it.ask("GET", "/flow/cluster/summary")["clusterSummary"]["connectedNodeCount"] == 3)  # type: ignore[misc]
+        until("each node to see all", lambda: all(member.connected() == 3 for member in self))
         self.holder("Primary Node")
 
     def others(self, member: Member) -> list[Member]:

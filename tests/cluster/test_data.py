@@ -60,7 +60,10 @@ def test_any_node_shows_and_empties_the_queues_of_all_and_searches_their_provena
 
     queue = f"/flowfile-queues/{connection['id']}"
     listing = one.ask("POST", f"{queue}/listing-requests")["listingRequest"]
-    contents = [(it["clusterNodeId"], one.raw("GET", f"{queue}/flowfiles/{it['uuid']}/content?clusterNodeId={it['clusterNodeId']}")) for it in listing["flowFileSummaries"]]
+    contents = [
+        (it["clusterNodeId"], one.raw("GET", f"{queue}/flowfiles/{it['uuid']}/content?clusterNodeId={it['clusterNodeId']}"))
+        for it in listing["flowFileSummaries"]
+    ]
     assert sorted(contents) == sorted((ids[name], f"to {name}".encode()) for name in ("one", "two", "two", "three"))
     assert listing["queueSize"]["objectCount"] == 4
 
@@ -162,7 +165,14 @@ def test_site_to_site_clients_find_all_nodes_from_one(cluster, program, certs):
     assert sorted(listed) == sorted(port + shard for port in ports.values() for shard in (0, 1))
 
     edge = {
-        "processors": {"Make": {"type": "GenerateFlowFile", "schedule": "10 ms", "properties": {"Custom Text": "edge"}, "routes": {"success": "Hub/In"}}},
+        "processors": {
+            "Make": {
+                "type": "GenerateFlowFile",
+                "schedule": "10 ms",
+                "properties": {"Custom Text": "edge"},
+                "routes": {"success": "Hub/In"},
+            }
+        },
         "remote-groups": {"Hub": {"urls": [f"quic://127.0.0.1:{first}"], "input-ports": {"In": {}}}},
     }
     (cluster.home / "edge.yaml").write_text(json.dumps({"name": "edge", **edge}))
@@ -177,7 +187,10 @@ def test_the_example(program, tmp_path):
     subprocess.run([program, "test", example / "flow.yaml"], check=True, cwd=tmp_path)
     with Daemon(["env", f"PENSTOCK={program}", example / "run", tmp_path], 22023, tmp_path / "log") as run:
         listing = [program, "cluster", "--data", tmp_path / "node-1"]
-        until("three nodes", lambda: subprocess.run(listing, capture_output=True, text=True, check=False).stdout.count(" CONNECTED") == 3)
+        until(
+            "three nodes",
+            lambda: subprocess.run(listing, capture_output=True, text=True, check=False).stdout.count(" CONNECTED") == 3,
+        )
         assert [request(port, "GET", "/health/cluster") for port in (22021, 22022, 22023)] == [200] * 3
 
         def spread():

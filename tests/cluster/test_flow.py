@@ -110,7 +110,7 @@ def test_no_change_orphans_the_data_of_any_node(cluster):
     with pytest.raises(Refused, match=f"409 .*1 in Receive/success/Spare on {three.address}"):
         one.ask("DELETE", removal)
     three.stop()
-    until("it to be missed", lambda: one.ask("GET", "/flow/cluster/summary")["clusterSummary"]["connectedNodeCount"] == 2)
+    until("it to be missed", lambda: one.connected() == 2)
     one.ask("DELETE", removal)
     three.start()
     three.becomes("DISCONNECTED", "1 in Receive/success/Spare")
@@ -141,7 +141,13 @@ def test_what_a_cluster_cannot_run_is_refused_by_name(cluster, program):
     with pytest.raises(Failure):
         one.start(wrong)
     assert "`Store` has input" in one.log()
-    done = subprocess.run([program, "run", one.file, "--data", one.data, "--zookeeper", "127.0.0.1:1"], capture_output=True, text=True, check=False, timeout=60)
+    done = subprocess.run(
+        [program, "run", one.file, "--data", one.data, "--zookeeper", "127.0.0.1:1"],
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=60,
+    )
     assert done.returncode == 2 and "needs --cluster" in done.stderr
 
 
@@ -152,7 +158,11 @@ def test_zookeeper_over_tls_and_with_a_login(program, certs, tmp_path_factory):
         try:
             for member, password in zip(cluster, ["right", "right", "wrong"], strict=True):
                 (member.home / "login").write_text(f"penstock:{password}\n")
-                member.settings |= {"zookeeper-tls": "true", "zookeeper-login": str(member.home / "login"), "vote-candidates": "1"}
+                member.settings |= {
+                    "zookeeper-tls": "true",
+                    "zookeeper-login": str(member.home / "login"),
+                    "vote-candidates": "1",
+                }
                 member.start(flow())
                 member.becomes("CONNECTED") if password == "right" else member.becomes("DISCONNECTED", "--zookeeper-login")
         finally:

@@ -19,15 +19,29 @@ class ZooKeeper(Daemon):
         lines = [f"dataDir={self.data}", "admin.enableServer=false", "maxClientCnxns=0", "preAllocSize=1024"]
         if certs:
             (home / "identity.pem").write_text((certs / "zookeeper.key").read_text() + (certs / "zookeeper.pem").read_text())
-            trust = ["-importcert", "-noprompt", "-file", certs / "ca.pem", "-keystore", home / "trust.p12", "-storepass", "public"]
+            trust = [
+                "-importcert",
+                "-noprompt",
+                "-file",
+                certs / "ca.pem",
+                "-keystore",
+                home / "trust.p12",
+                "-storepass",
+                "public",
+            ]
             subprocess.run(["keytool", *map(str, trust)], check=True, capture_output=True)
             lines += [f"secureClientPort={port}", "secureClientPortAddress=127.0.0.1", "ssl.hostnameVerification=false"]
-            lines += ["serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory", f"ssl.keyStore.location={home}/identity.pem"]
+            lines += [
+                "serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
+                f"ssl.keyStore.location={home}/identity.pem",
+            ]
             lines += [f"ssl.trustStore.location={home}/trust.p12", "ssl.trustStore.password=public"]
         else:
             lines += [f"clientPort={port}", "clientPortAddress=127.0.0.1"]
         (home / "zoo.cfg").write_text("\n".join(lines))
-        super().__init__([*JAVA, "org.apache.zookeeper.server.ZooKeeperServerMain", home / "zoo.cfg"], port, home / "zookeeper.log")
+        super().__init__(
+            [*JAVA, "org.apache.zookeeper.server.ZooKeeperServerMain", home / "zoo.cfg"], port, home / "zookeeper.log"
+        )
 
     def stored(self) -> bytes:
         """All that it has on disk."""
