@@ -3,9 +3,11 @@
 mod bulletins;
 mod call;
 pub mod caller;
+mod cluster;
 mod console;
 mod counters;
 mod elements;
+mod elsewhere;
 mod entity;
 mod history;
 mod login;
@@ -42,6 +44,7 @@ pub fn router(control: Arc<Control>) -> Router {
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     bulletins::routes(&mut table);
+    cluster::routes(&mut table);
     console::routes(&mut table);
     counters::routes(&mut table);
     elements::routes(&mut table);
