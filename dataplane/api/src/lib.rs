@@ -45,8 +45,8 @@ mod spec;
 mod suggest;
 
 pub use bundle::{Build, Bundle, Component, Configured, ControllerService, Entry, EntryKind, Made};
-pub use extensions::{Extensions, Loader, OpenLoader, Setback, Wanted};
 pub use editor::{Editor, EditorControl, EditorField};
+pub use extensions::{Extensions, Loader, OpenLoader, Setback, Wanted};
 pub use parser::{Fault, FaultKind, Finding, Parser};
 pub use penstock_derive::{Choice, Component};
 pub use penstock_engine::{

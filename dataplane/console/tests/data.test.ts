@@ -74,32 +74,3 @@ test('rates, bulletins, latencies, shards, volumes and peers are shown', async (
   await page.getByRole('row', { name: 'Unpack' }).first().click();
   await expect(ui.element('Unpack')).toHaveClass(/selected/);
 });
-
-test("the cluster's page asks for what NiFi's routes take", async ({ page, ui }) => {
-  // The replies are this test's own, in NiFi's shapes.
-  const nodes = [{ nodeId: 'b', address: 'second', apiPort: 8443, status: 'CONNECTED', roles: ['Primary Node'] }];
-  const asked: string[] = [];
-  await page.route('**/flow/cluster/summary', (route) =>
-    route.fulfill({ json: { clusterSummary: { clustered: true } } }),
-  );
-  await page.route('**/controller/cluster', (route) => route.fulfill({ json: { cluster: { nodes } } }));
-  await page.route('**/controller/cluster/nodes/b', (route) => {
-    const status = route.request().postDataJSON()?.node.status;
-    asked.push(`${route.request().method()} ${status}`);
-    nodes[0].status = status?.replace('ING', 'ED') ?? 'GONE';
-    return route.fulfill({ json: {} });
-  });
-  await ui.open('name: Empty');
-  await ui.visit('Cluster');
-  for (const verb of ['Disconnect', 'Offload', 'Connect', 'Disconnect', 'Remove']) {
-    await ui.press(verb);
-    await ui.finish(verb);
-  }
-  expect(asked).toEqual([
-    'PUT DISCONNECTING',
-    'PUT OFFLOADING',
-    'PUT CONNECTING',
-    'PUT DISCONNECTING',
-    'DELETE undefined',
-  ]);
-});

@@ -110,18 +110,6 @@ export const test = base.extend<{ node: Node; ui: Screen }>({
   },
   ui: async ({ page, node }, use) => {
     const [ui, faults] = [new Screen(page, node), [] as string[]];
-    if (process.env.DIST)
-      await page.route(
-        (u) => u.origin === node.origin && !u.pathname.startsWith('/nifi'),
-        (route) =>
-          route.fulfill({
-            path: process.env.DIST + new URL(route.request().url()).pathname.replace(/\/$/, '/index.html'),
-            headers: {
-              'content-security-policy':
-                "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types xml",
-            },
-          }),
-      ); // TEMPORARY
     const isOwn = (): boolean => page.url().startsWith(node.origin);
     page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
     page.on(

@@ -2,7 +2,8 @@
 
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { expect, test } from './screen';
+import { test } from './cluster';
+import { expect } from './screen';
 
 test('every screen is drawn', async ({ page, ui, node }) => {
   let number = 10;
@@ -131,20 +132,6 @@ test('every screen is drawn', async ({ page, ui, node }) => {
   await page.getByRole('figure').first().waitFor({ timeout: 180_000 });
   await shoot('last-day');
 
-  const nodes = ['CONNECTED', 'DISCONNECTED'].map((status, at) => ({
-    nodeId: status,
-    address: `node-${at}`,
-    apiPort: 8443,
-    status,
-    queued: '12 / 3 KB',
-  }));
-  await page.route('**/flow/cluster/summary', (route) =>
-    route.fulfill({ json: { clusterSummary: { clustered: true } } }),
-  );
-  await page.route('**/controller/cluster', (route) => route.fulfill({ json: { cluster: { nodes } } }));
-  await page.reload();
-  await ui.visit('Cluster');
-  await shoot('cluster');
   await ui.visit('Flow');
   await ui.press('Group');
   await ui.field('Name').fill('New');
@@ -157,4 +144,14 @@ test('every screen is drawn', async ({ page, ui, node }) => {
   await node.stop();
   await page.locator('.banner').waitFor();
   await shoot('disconnected');
+});
+
+test("a cluster's page is drawn", async ({ page, ui, cluster }) => {
+  await cluster.open('name: Plant');
+  await ui.visit('Cluster');
+  await expect(page.getByText('Connected', { exact: true })).toHaveCount(2);
+  for (const colorScheme of ['dark', 'light'] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: `../../target/console-screens/${colorScheme}-cluster.png` });
+  }
 });

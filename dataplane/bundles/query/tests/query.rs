@@ -3,7 +3,8 @@
 use penstock_api::{Registry, Runner, Setup};
 
 fn setup(reader: &[(&str, &str)], sql: &str) -> Setup {
-    let registry = Registry { bundles: vec![&penstock_query::BUNDLE, &penstock_records::BUNDLE], ..Registry::default() };
+    let registry =
+        Registry { bundles: vec![&penstock_query::BUNDLE, &penstock_records::BUNDLE], ..Registry::default() };
     let entry = |name| *registry.find(name).unwrap();
     Setup::new(entry("QueryRecord"), &[("Record Reader", "R"), ("Record Writer", "W"), ("q", sql)])
         .service("R", entry("JsonTreeReader"), reader)

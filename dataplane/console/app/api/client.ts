@@ -53,6 +53,16 @@ export function url(parts: TemplateStringsArray, ...values: (string | number)[])
   return String.raw({ raw: parts }, ...values.map(encodeURIComponent));
 }
 
+/** In a cluster, a FlowFile or an event is one node's, and only that node can be asked about it. */
+export interface OnNode {
+  clusterNodeId?: string;
+  clusterNodeAddress?: string;
+}
+
+export function atNode({ clusterNodeId }: OnNode, path: string): string {
+  return clusterNodeId ? path + (path.includes('?') ? '&' : '?') + url`clusterNodeId=${clusterNodeId}` : path;
+}
+
 export const pause = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Fetches first, so that a refusal is shown and not saved as the file. */

@@ -25,6 +25,8 @@ type Figures = Partial<Record<Total | 'flowFilesQueued' | 'bytesQueued' | 'perce
 
 export interface Live {
   uptimeMs: number;
+  /** How many nodes the figures are summed over. */
+  nodes: number;
   version: number;
   unplaced: string[];
   figures: Record<string, Figures>;
@@ -48,7 +50,8 @@ export function useReadingsOf(live: Live | undefined): void {
   const recent = useRef<Live[]>([]);
   useEffect(() => {
     if (!live) return;
-    const isRecent = (it: Live): boolean => it.uptimeMs < live.uptimeMs && it.uptimeMs > live.uptimeMs - WINDOW_MS;
+    const isRecent = (it: Live): boolean =>
+      it.nodes === live.nodes && it.uptimeMs < live.uptimeMs && it.uptimeMs > live.uptimeMs - WINDOW_MS;
     recent.current = [...recent.current.filter(isRecent), live];
     const first = recent.current[0] ?? live;
     const seconds = (live.uptimeMs - first.uptimeMs) / 1000 || Infinity;

@@ -1,6 +1,6 @@
 import { RotateCcw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { send } from '../api/client';
+import { atNode, send } from '../api/client';
 import { ask } from '../parts/ask';
 import { Facts, Tabs } from '../parts/controls';
 import { Select, type Choice } from '../parts/fields';
@@ -33,7 +33,9 @@ function sideOf(event: ProvenanceEvent, side: 'input' | 'output'): Side {
   );
   return {
     attributes: new Map(pairs.filter((pair): pair is [string, string] => pair[1] !== null)),
-    path: event[`${side}ContentAvailable`] ? `/provenance-events/${event.id}/content/${side}` : undefined,
+    path: event[`${side}ContentAvailable`]
+      ? atNode(event, `/provenance-events/${event.id}/content/${side}`)
+      : undefined,
   };
 }
 
@@ -54,7 +56,10 @@ export function EventPanel({ event, family, onReplay }: Props): ReactNode {
       text: `A copy of what ${event.componentName} took goes back into the connection that it came from, so all that follows happens again.`,
       verb: 'Replay',
       submit: async () => {
-        await send('POST', '/provenance-events/replays', { eventId: event.eventId });
+        await send('POST', '/provenance-events/replays', {
+          eventId: event.eventId,
+          clusterNodeId: event.clusterNodeId,
+        });
         notify('Replayed');
         onReplay();
       },
@@ -122,6 +127,7 @@ function Details({ event }: { event: ProvenanceEvent }): ReactNode {
       rows={[
         ['Time', moment(event.eventTimestamp)],
         ['Event', event.id],
+        ['Node', event.clusterNodeAddress],
         [
           'Component',
           <div key="component" className="row">

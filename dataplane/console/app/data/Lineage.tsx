@@ -1,6 +1,6 @@
 import { Handle, Position, ReactFlow, ReactFlowProvider, type Edge, type Node, type NodeProps } from '@xyflow/react';
 import { useMemo, useState, type ReactNode } from 'react';
-import { get, url } from '../api/client';
+import { atNode, get, url, type OnNode } from '../api/client';
 import { useOnce } from '../api/queries';
 import { arrange } from '../canvas/layout';
 import { Dialog, open, type Close } from '../parts/dialogs';
@@ -20,23 +20,35 @@ const STEP = { width: 230, height: 56 };
 const NODE_TYPES = { step: StepNode };
 const MOST_EVENTS = 400;
 
-export function openLineage(uuid: string, event?: string): void {
-  open((close) => <Lineage uuid={uuid} first={event} close={close} />);
+export function openLineage(node: OnNode, uuid: string, event?: string): void {
+  open((close) => <Lineage node={node} uuid={uuid} first={event} close={close} />);
 }
 
 /** The event that was asked for is in it, even if the lineage was cut before that. */
-async function familyOf(uuid: string, id?: string): Promise<Family> {
-  const family = await get<Family>(url`/penstock/lineage/${uuid}?limit=${MOST_EVENTS}`);
+async function familyOf(node: OnNode, uuid: string, id?: string): Promise<Family> {
+  const family = await get<Family>(atNode(node, url`/penstock/lineage/${uuid}?limit=${MOST_EVENTS}`));
   if (id && family.provenanceEvents.every((event) => event.id !== id)) {
     family.provenanceEvents.push(
-      (await get<{ provenanceEvent: ProvenanceEvent }>(url`/provenance-events/${id}`)).provenanceEvent,
+      (await get<{ provenanceEvent: ProvenanceEvent }>(atNode(node, url`/provenance-events/${id}`))).provenanceEvent,
     );
   }
-  return family;
+  const { clusterNodeId, clusterNodeAddress } = node;
+  const provenanceEvents = family.provenanceEvents.map((it) => ({ ...it, clusterNodeId, clusterNodeAddress }));
+  return { ...family, provenanceEvents };
 }
 
-function Lineage({ uuid, first, close }: { uuid: string; first?: string; close: Close }): ReactNode {
-  const [query, [id, setId]] = [useOnce(['lineage', uuid, first], () => familyOf(uuid, first)), useState(first)];
+function Lineage({
+  node,
+  uuid,
+  first,
+  close,
+}: {
+  node: OnNode;
+  uuid: string;
+  first?: string;
+  close: Close;
+}): ReactNode {
+  const [query, [id, setId]] = [useOnce(['lineage', uuid, first], () => familyOf(node, uuid, first)), useState(first)];
   const events = query.data?.provenanceEvents ?? [];
   const current = events.find((event) => event.id === id) ?? events.findLast((event) => event.flowFileUuid === uuid);
   const extent =

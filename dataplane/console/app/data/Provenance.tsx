@@ -5,11 +5,12 @@ import { useOnce } from '../api/queries';
 import { Page } from '../parts/controls';
 import { Input, type Field } from '../parts/fields';
 import { moment, plural, size } from '../parts/format';
-import { Empty, Loaded, Loading } from '../parts/states';
+import { Callout, Empty, Loaded, Loading } from '../parts/states';
 import { Table } from '../parts/Table';
 import { go, type Place } from '../shell/location';
 import { EVENT_TYPES, EventType, type ProvenanceEvent } from './events';
 import { openLineage } from './Lineage';
+import { nodeColumn } from './nodes';
 
 interface Inquiry {
   provenance: { id: string; finished: boolean; percentCompleted: number; results?: Results };
@@ -88,8 +89,10 @@ async function search(
   } finally {
     await send('DELETE', path);
   }
-  if (!provenance.results || provenance.results.errors?.length) throw new Error(provenance.results?.errors?.join('\n'));
-  return provenance.results;
+  const { results } = provenance;
+  if (!results || (results.errors?.length && !results.provenanceEvents?.length))
+    throw new Error(results?.errors?.join('\n'));
+  return results;
 }
 
 export function Provenance({ query }: Place): ReactNode {
@@ -107,8 +110,9 @@ export function Provenance({ query }: Place): ReactNode {
         <Loading>Searching… {percent > 0 && `${percent}%`}</Loading>
       ) : (
         <Loaded query={found}>
-          {({ provenanceEvents: events = [], total }) => (
+          {({ provenanceEvents: events = [], total, errors = [] }) => (
             <>
+              {errors.length > 0 && <Callout tone="warn">Some events are missing: {errors.join('; ')}</Callout>}
               {events.length > 0 && (
                 <p className="muted">
                   {total.endsWith('+')
@@ -118,7 +122,7 @@ export function Provenance({ query }: Place): ReactNode {
               )}
               <Table
                 rows={events}
-                onOpen={(event) => openLineage(event.flowFileUuid, event.id)}
+                onOpen={(event) => openLineage(event, event.flowFileUuid, event.id)}
                 empty={
                   <Empty icon={Footprints} title="No event matches">
                     <p>Events appear once data has moved, and are kept up to an age and a size.</p>
@@ -136,6 +140,7 @@ export function Provenance({ query }: Place): ReactNode {
                       </>
                     ),
                   },
+                  ...nodeColumn(events),
                   { title: 'FlowFile', style: 'mono', cell: (it) => it.flowFileUuid },
                   {
                     title: 'Size',

@@ -1,6 +1,6 @@
 import { Eraser, Footprints, RefreshCw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { get, pause, send, url } from '../api/client';
+import { atNode, get, pause, send, url, type OnNode } from '../api/client';
 import { refresh, useFixed, useOnce } from '../api/queries';
 import type { Entity } from '../api/types';
 import { configure } from '../forms/Inspector';
@@ -9,12 +9,13 @@ import { Facts, Pill, Tabs } from '../parts/controls';
 import { Dialog, open, type Close } from '../parts/dialogs';
 import { duration, plural, size } from '../parts/format';
 import { notify } from '../parts/notices';
-import { Empty, Loaded } from '../parts/states';
+import { Callout, Empty, Loaded } from '../parts/states';
 import { Table } from '../parts/Table';
 import { Content } from './Content';
 import { openLineage } from './Lineage';
+import { nodeColumn } from './nodes';
 
-export interface Queued {
+export interface Queued extends OnNode {
   uuid: string;
   position: number;
   filename?: string | null;
@@ -29,6 +30,7 @@ interface Listing {
   id: string;
   queueSize: { objectCount: number; byteCount: number };
   flowFileSummaries: Queued[];
+  failureReason?: string;
 }
 
 interface Emptying {
@@ -90,6 +92,7 @@ function Queue({ connection: { id, component }, close }: { connection: Entity; c
     >
       <div className="split">
         <div>
+          {query.data?.failureReason && <Callout tone="warn">Some are missing: {query.data.failureReason}</Callout>}
           <Loaded query={query}>
             {() => (
               <Table
@@ -111,6 +114,7 @@ function Queue({ connection: { id, component }, close }: { connection: Entity; c
                       </>
                     ),
                   },
+                  ...nodeColumn(files),
                   { title: 'Size', style: 'number', cell: (it) => size(it.size) },
                   { title: 'Waited', style: 'number', cell: (it) => duration(it.queuedDuration) },
                 ]}
@@ -120,7 +124,7 @@ function Queue({ connection: { id, component }, close }: { connection: Entity; c
         </div>
         <div className="body">
           {current ? (
-            <FlowFile path={url`/flowfile-queues/${id}/flowfiles/${current.uuid}`} uuid={current.uuid} />
+            <FlowFile path={url`/flowfile-queues/${id}/flowfiles/${current.uuid}`} file={current} />
           ) : (
             files.length > 0 && (
               <Empty title="Pick a FlowFile">
@@ -134,22 +138,22 @@ function Queue({ connection: { id, component }, close }: { connection: Entity; c
   );
 }
 
-function FlowFile({ path, uuid }: { path: string; uuid: string }): ReactNode {
+function FlowFile({ path, file }: { path: string; file: Queued }): ReactNode {
   const [query, [tab, setTab]] = [
-    useFixed<{ flowFile: Queued }>(path),
+    useFixed<{ flowFile: Queued }>(atNode(file, path)),
     useState<'Attributes' | 'Content'>('Attributes'),
   ];
   return (
     <>
       <div className="row ruled">
         <Tabs tabs={['Attributes', 'Content']} current={tab} onChange={setTab} />
-        <button className="end quiet" onClick={() => openLineage(uuid)}>
+        <button className="end quiet" onClick={() => openLineage(file, file.uuid)}>
           <Footprints />
           Lineage
         </button>
       </div>
       {tab === 'Content' ? (
-        <Content path={`${path}/content`} />
+        <Content path={atNode(file, `${path}/content`)} />
       ) : (
         <Loaded query={query}>
           {({ flowFile }) => (

@@ -1,8 +1,9 @@
 import type { ReactNode } from 'react';
+import type { OnNode } from '../api/client';
 import { Pill, type Tone } from '../parts/controls';
 
 /** A summary has only the first part, and a user who may not see its data gets no attributes. */
-export interface ProvenanceEvent {
+export interface ProvenanceEvent extends OnNode {
   id: string;
   eventId: number;
   eventType: string;

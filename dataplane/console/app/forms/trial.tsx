@@ -2,7 +2,7 @@
 
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { createContext, useContext, useMemo, useState, type ReactNode } from 'react';
-import { get, send, url } from '../api/client';
+import { atNode, get, send, url } from '../api/client';
 import { pathOf } from '../api/edits';
 import { useApi, useContexts, useFixed, useOnce } from '../api/queries';
 import type { Connection, Entity, Kind } from '../api/types';
@@ -41,7 +41,7 @@ async function samplesFor(id: string, group: string): Promise<Choice[]> {
     .map(async (connection) => {
       const files = (await listQueue(connection.id)).flowFileSummaries.slice(0, 10);
       return files.map((file): Choice => [
-        url`/flowfile-queues/${connection.id}/flowfiles/${file.uuid}`,
+        atNode(file, url`/flowfile-queues/${connection.id}/flowfiles/${file.uuid}`),
         file.filename ?? file.uuid,
       ]);
     });

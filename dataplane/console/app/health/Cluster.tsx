@@ -29,7 +29,12 @@ const MOVES: [string, string[], string | undefined, string][] = [
     'DISCONNECTING',
     'It keeps its queues, and no longer follows changes to the flow.',
   ],
-  ['Offload', ['DISCONNECTED'], 'OFFLOADING', 'It stops its components, and hands its FlowFiles to the other nodes.'],
+  [
+    'Offload',
+    ['CONNECTED', 'DISCONNECTED'],
+    'OFFLOADING',
+    'It stops its components, and hands its FlowFiles to the other nodes.',
+  ],
   [
     'Remove',
     ['DISCONNECTED', 'OFFLOADED'],

@@ -85,11 +85,8 @@ impl Call {
             return Err(Refusal::invalid("Each node numbers its own events, so give the event's `clusterNodeId` too."));
         }
         let (peers, mut figures, mut missing) = (cluster.peers(), vec![], vec![]);
-        if path.starts_with("/flow/") && (path.ends_with("/status") || path.contains("/process-groups/"))
-            || WITH_FIGURES.iter().any(|it| path.starts_with(it))
-        {
-            let answers =
-                cluster.ask_all(&peers, None, (Method::GET, "/cluster/figures"), Value::Null, Duration::from_secs(2));
+        if let Some(route) = figures_for(&path) {
+            let answers = cluster.ask_all(&peers, None, (Method::GET, route), Value::Null, Duration::from_secs(2));
             for (peer, answer) in peers.iter().zip(answers.await) {
                 match answer.ok().and_then(|answer| serde_json::from_value(answer).ok()) {
                     Some(theirs) => figures.push(theirs),
@@ -105,6 +102,11 @@ impl Call {
     /// For what an element holds on all nodes.
     pub fn totals(&self, item: Item<'_>) -> Figures {
         self.figures_elsewhere(item.native()).chain([item.totals()]).sum()
+    }
+
+    /// The highest on any node. A connection's limits are each node's, so that is what meets them.
+    pub fn fullest(&self, item: Item<'_>, level: fn(Figures) -> u64) -> u64 {
+        self.figures_elsewhere(item.native()).map(level).fold(level(item.totals()), u64::max)
     }
 
     /// Each other node's, for an element.
@@ -186,6 +188,15 @@ impl Finds {
             .map(|results| 4096 * results["provenanceEvents"].as_array().map_or(0, Vec::len))
             .sum()
     }
+}
+
+/// Where the peers have the figures that a request shows, if it shows any.
+fn figures_for(path: &str) -> Option<&'static str> {
+    if path.starts_with("/penstock/process-groups/") && path.ends_with("/live") {
+        return Some("/cluster/totals");
+    }
+    let is_status = path.starts_with("/flow/") && (path.ends_with("/status") || path.contains("/process-groups/"));
+    (is_status || WITH_FIGURES.iter().any(|it| path.starts_with(it))).then_some("/cluster/figures")
 }
 
 fn marked(mut results: Value, node: &Member) -> Value {

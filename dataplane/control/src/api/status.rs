@@ -128,12 +128,8 @@ fn snapshot(call: &Call, item: Item<'_>, depth: usize) -> Value {
         if let Some(place) = item.planned().filter(|_| item.role() == Role::Connection) {
             let limits = &item.snapshot.layout.plan.connections[place];
             let percent = |level: u64, most: u64| (level.saturating_mul(100) / most).min(100);
-            // The limits are each node's, so the fullest counts.
-            let fullest = |level: fn(Figures) -> u64| {
-                call.figures_elsewhere(item.native()).map(level).fold(level(item.totals()), u64::max)
-            };
-            own["percentUseCount"] = percent(fullest(|it| it.queued), limits.max_count).into();
-            own["percentUseBytes"] = percent(fullest(|it| it.queued_bytes), limits.max_bytes).into();
+            own["percentUseCount"] = percent(call.fullest(item, |it| it.queued), limits.max_count).into();
+            own["percentUseBytes"] = percent(call.fullest(item, |it| it.queued_bytes), limits.max_bytes).into();
         }
     }
     if let Some((tasks, nanos)) = figure("taskCount").zip(figure("tasksDurationNanos")) {

@@ -4,6 +4,7 @@
 
 use super::Cluster;
 use crate::refusal::{Refusal, Result};
+use crate::running::snapshot::Item;
 use crate::samples::Figures;
 use crate::{Caller, Control, api, listen, lock};
 use axum::body::{Body, to_bytes};
@@ -59,6 +60,7 @@ pub(super) async fn serve(control: Arc<Control>, cluster: Arc<Cluster>) -> std::
         .route("/cluster/hello", get(async || Json(())))
         .route("/cluster/holdings", get(async |State(control): State<Arc<Control>>| Json(control.holdings())))
         .route("/cluster/figures", get(figures))
+        .route("/cluster/totals", get(async |State(control): State<Arc<Control>>| by_id(&control, |it| it.totals())))
         .route("/cluster/catch-up", post(catch_up))
         .route("/cluster/clear-state", post(clear));
     let (routes, seats) = (
@@ -114,8 +116,13 @@ async fn converse(
 }
 
 async fn figures(State(control): State<Arc<Control>>) -> Json<HashMap<String, Figures>> {
-    let (flow, samples) = (control.flow(), lock(&control.samples));
-    let all = flow.items().map(|item| (item.native(), samples.recent(item.native(), item.totals())));
+    let samples = lock(&control.samples);
+    by_id(&control, |item| samples.recent(item.native(), item.totals()))
+}
+
+fn by_id(control: &Control, read: impl Fn(Item<'_>) -> Figures) -> Json<HashMap<String, Figures>> {
+    let flow = control.flow();
+    let all = flow.items().map(|item| (item.native(), read(item)));
     Json(all.filter(|it| it.1 != Figures::default()).map(|(id, figures)| (id.into(), figures)).collect())
 }
 

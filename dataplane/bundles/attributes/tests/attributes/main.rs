@@ -20,7 +20,9 @@ type Pairs<'a> = &'a [(&'a str, &'a str)];
 const SECOND: Duration = Duration::from_secs(1);
 
 fn entry(name: &str) -> Entry {
-    *Registry { bundles: vec![&penstock_attributes::BUNDLE, &penstock_tls::BUNDLE], ..Registry::default() }.find(name).unwrap()
+    *Registry { bundles: vec![&penstock_attributes::BUNDLE, &penstock_tls::BUNDLE], ..Registry::default() }
+        .find(name)
+        .unwrap()
 }
 
 fn setup(name: &str, properties: Pairs) -> Setup {

@@ -9,7 +9,10 @@ use penstock_api::{Registry, Setup};
 type Pairs<'a> = &'a [(&'a str, &'a str)];
 
 fn setup(name: &str, properties: Pairs) -> Setup {
-    Setup::new(*Registry { bundles: vec![&penstock_programs::BUNDLE], ..Registry::default() }.find(name).unwrap(), properties)
+    Setup::new(
+        *Registry { bundles: vec![&penstock_programs::BUNDLE], ..Registry::default() }.find(name).unwrap(),
+        properties,
+    )
 }
 
 fn stream_script(script: &str, more: Pairs) -> Setup {

@@ -25,6 +25,7 @@ async fn live(call: Call) -> Reply {
     };
     Ok(Json(json!({
         "uptimeMs": call.control.started.elapsed().as_millis() as u64,
+        "nodes": 1 + call.elsewhere.as_ref().map_or(0, |it| it.figures.len()),
         "version": call.flow.saved.version,
         "unplaced": Vec::from_iter(items.iter().filter(is_unplaced).map(|item| item.id())),
         "figures": Map::from_iter(items.iter().filter_map(|item| Some((item.id().into(), figures(&call, *item)?)))),
@@ -33,12 +34,13 @@ async fn live(call: Call) -> Reply {
 
 /// Zeros are left out, and so is an element that has nothing else.
 fn figures(call: &Call, item: Item<'_>) -> Option<Value> {
-    let measures = measure(item, &|it| it.totals()).into_iter().filter(|measure| measure.2 > 0);
+    let measures = measure(item, &|it| call.totals(it)).into_iter().filter(|measure| measure.2 > 0);
     let mut own = Map::from_iter(measures.map(|(field, _, value)| (field.into(), value.into())));
     if let Some(place) = item.planned().filter(|_| item.role() == Role::Connection) {
-        let (limits, held) = (&item.snapshot.layout.plan.connections[place], item.totals());
+        let limits = &item.snapshot.layout.plan.connections[place];
         let percent = |level: u64, most: u64| level.saturating_mul(100) / most.max(1);
-        let full = percent(held.queued, limits.max_count).max(percent(held.queued_bytes, limits.max_bytes));
+        let full = percent(call.fullest(item, |it| it.queued), limits.max_count)
+            .max(percent(call.fullest(item, |it| it.queued_bytes), limits.max_bytes));
         own.extend((full > 0).then(|| ("percentFull".into(), full.min(100).into())));
     }
     let raised = bulletins::of(call, item);
