@@ -1,6 +1,6 @@
 //! The thread's ring and the life of an operation on it.
 
-use io_uring::{IoUring, opcode, squeue, types};
+use io_uring::{IoUring, Probe, opcode, squeue, types};
 use slab::Slab;
 use std::any::Any;
 use std::cell::RefCell;
@@ -174,6 +174,10 @@ impl<T> Drop for Operation<T> {
 
 const UNWATCHED: u64 = u64::MAX;
 
+/// Those that the crate uses, and that a kernel which can be probed may lack.
+const OPERATIONS: [(&str, u8); 3] =
+    [("renameat", opcode::RenameAt::CODE), ("unlinkat", opcode::UnlinkAt::CODE), ("mkdirat", opcode::MkDirAt::CODE)];
+
 thread_local! {
     static DRIVER: RefCell<Option<Driver>> = const { RefCell::new(None) };
 }
@@ -209,6 +213,11 @@ impl Driver {
         // Cooperative task running spares an interrupt for each socket event. Kernels before 5.19 refuse it.
         let ring =
             builder.clone().setup_coop_taskrun().setup_taskrun_flag().build(256).or_else(|_| builder.build(256))?;
+        let mut probe = Probe::new();
+        ring.submitter().register_probe(&mut probe)?;
+        if let Some((name, _)) = OPERATIONS.iter().find(|(_, code)| !probe.is_supported(*code)) {
+            return Err(io::Error::new(io::ErrorKind::Unsupported, format!("this kernel lacks its `{name}` operation")));
+        }
         Ok(Driver { ring, slots: Slab::new(), file_operations: 0, owner: None, woken: vec![], released: vec![] })
     }
 

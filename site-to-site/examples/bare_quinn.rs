@@ -1,4 +1,4 @@
-//! One quinn stream with its defaults, mutual TLS and no storage: the yardstick of `benches/site-to-site`.
+//! One quinn stream with its defaults, mutual TLS and no storage: the yardstick of `benches/run site-to-site`.
 //!
 //! `bare_quinn receive|send ADDRESS CERTIFICATE KEY CA`. The receiver prints its total of bytes for each line of input.
 

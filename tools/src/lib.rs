@@ -15,6 +15,7 @@ mod flow_file;
 mod inspect;
 mod lifecycle;
 mod logging;
+mod manual;
 mod provenance;
 mod run;
 mod settings;
@@ -66,6 +67,8 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Certs(args) => site_to_site::certs::run(&args),
         Command::Send(args) => site_to_site::send::run(&args),
         Command::Receive(args) => site_to_site::receive::run(&args),
+        Command::Manual(args) => manual::manual(&args),
+        Command::Completions(args) => manual::completions(&args),
         Command::Bench(args) => match penstock_load::run(*args) {
             Ok(outcome) => return outcome.exit_code().into(),
             Err(error) => Err(Failure { code: error.exit_code(), message: error.to_string() }),
@@ -145,6 +148,10 @@ enum Command {
     Receive(Box<site_to_site::receive::Args>),
     /// Send load to an HTTP, TCP, syslog or site-to-site listener, and measure it
     Bench(Box<penstock_load::Args>),
+    /// Write a man page for each command
+    Manual(manual::Manual),
+    /// Write a shell's completion script
+    Completions(manual::Completions),
 }
 
 type Outcome<T = ()> = Result<T, Failure>;

@@ -1,28 +1,11 @@
-#!/usr/bin/env python3
-"""Measure site-to-site between two nodes, and print each speed as a ratio to its peer's in the same run.
-
-  small   1 KiB FlowFiles, against two Apache NiFis with always.sync on. The goal is 10 times.
-  large   64 MiB FlowFiles, against one bare quinn stream that stores nothing. The goal is 0.7 times.
-
-Every link has mutual TLS, and each side has one core. The sender makes the FlowFiles, and the receiver stores them and
-then drops them. After a warm-up there are three rounds, and the median counts. Build first:
-
-  cargo build --release && cargo build --release -p penstock-site-to-site --example bare_quinn
-
-NiFi listens on every interface, so run this as: unshare -rn sh -c 'ip link set lo up && benches/site-to-site'
-"""
+"""Site-to-site between two nodes, with mutual TLS and one core for each. The hub stores FlowFiles, and then drops them."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
-import random
-import socket
 import ssl
-import statistics
 import subprocess
-import sys
 import tempfile
 import time
 import urllib.request
@@ -32,9 +15,12 @@ from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from node import Failure, free_port
+
+from .figures import NIFI, PENSTOCK, QUINN, ROOT, ROUNDS, SYNCED_NIFI, Row, Settings
+
 SMALL, LARGE = 1 << 10, 64 << 20
-ROUNDS = 3
+SMALL_LINK, LARGE_LINK = "Site-to-site of 1 KiB", "Site-to-site of 64 MiB"
 # The id that NiFi's launcher gives to the port `In`.
 NIFI_PORT_ID = uuid.uuid5(uuid.NAMESPACE_OID, "In")
 
@@ -50,17 +36,13 @@ AUTHORIZERS = """<authorizers>
 </authorizers>"""
 
 
-def free_port() -> int:
-    """A free port below the ephemeral range, so that no client's own end can take it."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 20_000)
-        with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
-            try:
-                tcp.bind(("127.0.0.1", port))
-                udp.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-            return port
+def site_to_site(settings: Settings) -> Iterator[Row]:
+    with settings.directory() as directory:
+        bench = Bench(settings, directory)
+        yield bench.penstock(SMALL)
+        yield from () if settings.is_alone else map(bench.nifi, (NIFI, SYNCED_NIFI))
+        yield bench.penstock(LARGE)
+        yield from () if settings.is_alone else [bench.bare_quinn()]
 
 
 def generator(size: int, route: object) -> dict[str, object]:
@@ -73,12 +55,19 @@ DROP = {"Drop": {"type": "UpdateAttribute", "run-duration": "25 ms", "routes": {
 
 
 class Bench:
-    def __init__(self, args: argparse.Namespace, directory: Path) -> None:
-        self.args, self.directory, self.certs = args, directory, directory / "certs"
+    def __init__(self, settings: Settings, directory: Path) -> None:
+        self.settings, self.directory, self.certs = settings, directory, directory / "certs"
         self.cpus = sorted(os.sched_getaffinity(0))
         if len(self.cpus) < 2:
-            raise SystemExit("this needs two cores")
-        command = [args.penstock, "certs", "--out", self.certs, "hub=localhost,127.0.0.1", "edge=localhost,127.0.0.1"]
+            raise Failure("this needs two cores")
+        command = [
+            str(settings.penstock),
+            "certs",
+            "--out",
+            str(self.certs),
+            "hub=localhost,127.0.0.1",
+            "edge=localhost,127.0.0.1",
+        ]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
     @contextmanager
@@ -99,8 +88,8 @@ class Bench:
         path.write_text(json.dumps(flow))
         return path
 
-    def rate(self, label: str, total: Callable[[], float], warm_up: float) -> float:
-        """How fast a running total grows, once it has begun to."""
+    def rate(self, program: str, size: int, total: Callable[[], float], warm_up: float) -> Row:
+        """How fast a running total of FlowFiles grows, once it has begun to."""
         deadline = time.monotonic() + 300
         while True:
             try:
@@ -110,19 +99,19 @@ class Bench:
                 pass
             if time.monotonic() > deadline:
                 logs = [(self.directory / f"{name}.log").read_text()[-2000:] for name in ("hub", "edge")]
-                raise SystemExit("\n".join([*logs, f"nothing moved with {label}"]))
+                raise Failure("\n".join([*logs, f"nothing moved with {program}"]))
             time.sleep(0.5)
         time.sleep(warm_up)
         samples = [(total(), time.monotonic())]
         for _ in range(ROUNDS):
-            time.sleep(self.args.seconds)
+            time.sleep(self.settings.seconds)
             samples.append((total(), time.monotonic()))
-        rates = [(b[0] - a[0]) / (b[1] - a[1]) for a, b in pairwise(samples)]
-        print(f"  {label:<40}", *(f"{rate:>10,.0f}" for rate in rates), flush=True)
-        return statistics.median(rates)
+        row = Row(SMALL_LINK if size == SMALL else LARGE_LINK, program)
+        for rate in ((after[0] - before[0]) / (after[1] - before[1]) for before, after in pairwise(samples)):
+            row.add(rate=rate, mb=rate * size / 1e6)
+        return row
 
-    def penstock(self, size: int) -> float:
-        """FlowFiles a second if they are small, and otherwise MiB a second."""
+    def penstock(self, size: int) -> Row:
         quic, health = free_port(), free_port()
         hub = {"input-ports": {"In": {"public": True, "route": "Drop"}}, "processors": DROP}
         remote = {"Hub": {"urls": [f"127.0.0.1:{quic}"], "input-ports": {"In": {}}}}
@@ -133,19 +122,20 @@ class Bench:
             with urllib.request.urlopen(f"http://127.0.0.1:{health}/metrics", timeout=30) as reply:
                 lines = reply.read().decode().splitlines()
             start = 'penstock_component_flowfiles_out_total{component="In"'
-            count = sum(float(line.split()[-1]) for line in lines if line.startswith(start))
-            return count if size == SMALL else count * size / 2**20
+            return sum(float(line.split()[-1]) for line in lines if line.startswith(start))
 
         with ExitStack() as stack:
             for name, flow, options in (("hub", hub, listening), ("edge", edge, ["--health", "off"])):
-                command = [self.args.penstock, "run", self.flow(name, flow), "--cert", self.certs / f"{name}.pem"]
+                command = [self.settings.penstock, "run", self.flow(name, flow), "--cert", self.certs / f"{name}.pem"]
                 stack.enter_context(self.side(name, [*command, "--api=off", *options]))
-            return self.rate(f"Penstock, {'FlowFiles' if size == SMALL else 'MiB'}/s", received, 3)
+            return self.rate(PENSTOCK, size, received, 3)
 
-    def nifi(self, protocol: str) -> float:
+    def nifi(self, program: str) -> Row:
+        """Over RAW, which is the faster of its protocols."""
+        flags = ["--sync"] if program == SYNCED_NIFI else []
         ports = {"hub": free_port(), "edge": free_port()}
         hub = {"input-ports": {"In": "Drop"}, "processors": DROP}
-        remote = {"url": f"https://localhost:{ports['hub']}/nifi", "port": "In", "protocol": protocol}
+        remote = {"url": f"https://localhost:{ports['hub']}/nifi", "port": "In", "protocol": "RAW"}
         edge = {"processors": generator(SMALL, "Hub"), "remote-inputs": {"Hub": remote}}
         tls = ssl.create_default_context(cafile=self.certs / "ca.pem")
         tls.load_cert_chain(self.certs / "edge.pem", self.certs / "edge.key")
@@ -158,10 +148,10 @@ class Bench:
 
         with ExitStack() as stack:
             for name, flow in (("hub", hub), ("edge", edge)):
-                command = [self.args.nifi, "--sync", "run", self.flow(name, flow), f"--health=127.0.0.1:{free_port()}"]
+                command = [ROOT / "tests/nifi/nifi", *flags, "run", self.flow(name, flow), f"--health=127.0.0.1:{free_port()}"]
                 settings = [f"--set=nifi.{key}={value}" for key, value in self.security(name, ports[name]).items()]
                 stack.enter_context(self.side(name, [*command, *settings]))
-            return self.rate(f"NiFi over {protocol}, FlowFiles/s", received, 60)
+            return self.rate(program, SMALL, received, self.settings.jvm_warm_up)
 
     def security(self, name: str, port: int) -> dict[str, object]:
         """NiFi's settings for mutual TLS, with policies that let `CN=edge` send and read the status."""
@@ -193,59 +183,18 @@ class Bench:
             "authorizer.configuration.file": home / "authorizers.xml",
         }
 
-    def bare_quinn(self) -> float:
+    def bare_quinn(self) -> Row:
         address = f"127.0.0.1:{free_port()}"
 
         def command(role: str, name: str) -> list[object]:
             files = [self.certs / file for file in (f"{name}.pem", f"{name}.key", "ca.pem")]
-            return [self.args.bare_quinn, role, address, *files]
+            return [self.settings.bare_quinn, role, address, *files]
 
         with self.side("hub", command("receive", "hub")) as hub, self.side("edge", command("send", "edge")):
 
             def received() -> float:
                 assert hub.stdin and hub.stdout
                 print(file=hub.stdin, flush=True)
-                return int(hub.stdout.readline()) / 2**20
+                return int(hub.stdout.readline()) / LARGE
 
-            return self.rate("bare quinn, MiB/s", received, 3)
-
-
-def main() -> int:
-    def path(text: str) -> Path:
-        return Path(text).resolve()
-
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("figure", nargs="?", choices=["small", "large"], help="only this one")
-    parser.add_argument("--alone", action="store_true", help="time only Penstock, while tuning")
-    parser.add_argument("--seconds", type=float, default=15, help="of each round; at most 60")
-    parser.add_argument("--protocol", choices=["RAW", "HTTP"], action="append", help="NiFi's; the faster one counts")
-    parser.add_argument("--scratch", type=path, help="a directory on the disk to measure")
-    parser.add_argument("--penstock", type=path, default=ROOT / "target/release/penstock")
-    parser.add_argument("--bare-quinn", type=path, default=ROOT / "target/release/examples/bare_quinn")
-    parser.add_argument("--nifi", type=path, default=ROOT / "tests/nifi/nifi")
-    args = parser.parse_args()
-    if not 0 < args.seconds <= 60:
-        parser.error("--seconds must be above 0 and at most 60")
-    for program in [args.penstock] + ([] if args.alone or args.figure == "small" else [args.bare_quinn]):
-        if not program.exists():
-            parser.error(f"there is no {program}; --help says how to build it")
-
-    holds = True
-    with tempfile.TemporaryDirectory(dir=args.scratch) as directory:
-        bench = Bench(args, Path(directory))
-        figures: list[tuple[str, int, str, float, Callable[[], float]]] = [
-            ("small", SMALL, "NiFi", 10, lambda: max(bench.nifi(it) for it in args.protocol or ["RAW", "HTTP"])),
-            ("large", LARGE, "a bare quinn stream", 0.7, bench.bare_quinn),
-        ]
-        for name, size, peer, goal, measure_peer in figures:
-            if args.figure in (None, name):
-                ours = bench.penstock(size)
-                if not args.alone:
-                    ratio = ours / measure_peer()
-                    print(f"{name}: {ratio:.2f} times {peer} (the goal is {goal})", flush=True)
-                    holds &= ratio >= goal
-    return 0 if holds else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+            return self.rate(QUINN, LARGE, received, 3)

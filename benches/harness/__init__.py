@@ -1,0 +1,1 @@
+"""Measures Penstock beside its peers. `benches/run` starts it."""
