@@ -12,13 +12,18 @@ export default defineConfig({
   expect: { timeout: 10_000 },
   use: {
     actionTimeout: 10_000,
-    ignoreHTTPSErrors: true,
     screenshot: 'only-on-failure',
     viewport: { width: 1440, height: 900 },
     launchOptions: {
       executablePath: chromium,
-      // The browser finds no host but loopback, whatever a page or the browser itself asks for.
-      args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+      args: [
+        '--disable-gpu',
+        '--disable-quic',
+        // The node makes its own certificate. Playwright's setting for that does not reach downloads.
+        '--ignore-certificate-errors',
+        // The browser finds no host but loopback, whatever a page or the browser itself asks for.
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+      ],
     },
   },
   projects: [

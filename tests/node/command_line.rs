@@ -18,6 +18,7 @@ processors:
     properties: { Batch Size: many }
     routes: { sucess: Log }
   Log: { type: LogAtribute }
+  Loop: { type: UpdateAttribute, routes: { success: { to: Loop, prioritizers: [org.example.Random] } } }
 ";
     let scratch = Scratch::new();
     let (code, text) = scratch.write("flow.yaml", flow).penstock(&["validate", "flow.yaml"]);
@@ -27,6 +28,7 @@ processors:
         "did you mean `success`",
         "flow.yaml:7:16: unsupported",
         "did you mean `LogAttribute`",
+        "there is no prioritizer `org.example.Random`",
     ] {
         assert!(text.contains(expected), "{expected} is not in {text}");
     }

@@ -121,6 +121,6 @@ fn a_peer_with_no_version_in_common_hears_which_there_are() {
     run(async {
         let hello = Frame::Hello { oldest_version: 8, newest_version: 9, node: NodeId(7) };
         let mock = Mock::dial(Hub::new().serve_quic(tls("hub")), &[hello]).await;
-        mock.hears("speaks versions 8 to 9 and the listener 1 to 1").await;
+        mock.hears("speaks versions 8 to 9 and the listener 1 to 2").await;
     });
 }

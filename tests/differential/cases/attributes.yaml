@@ -54,8 +54,10 @@ EnforceOrder:
   cases:
     orders:
       set: { initial-order: 1 }
-      routes: { wait: subject, success: join }
+      routes: { wait: subject, success: forget }
       with:
+        # The merge would keep this attribute whenever all three came in the same millisecond.
+        forget: { type: UpdateAttribute, set: { Delete Attributes Expression: EnforceOrder.startedAt }, routes: { success: join } }
         join:
           type: MergeContent
           set: { Minimum Number of Entries: 3, Maximum Number of Entries: 3, Bin Termination Check: "${n:equals(3)}" }

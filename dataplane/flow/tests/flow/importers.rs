@@ -78,10 +78,6 @@ fn settings_that_the_model_cannot_hold_are_refused_by_name() {
     let changed = |from: &str, to: &str| DEFINITION.replace(from, to);
     assert_refused(changed("\"retryCount\"", "\"teleport\""), "unsupported 19:44: Call: the setting `teleport`");
     assert_refused(
-        changed("FirstInFirstOut", "Random"),
-        "no prioritizer `org.apache.nifi.prioritizer.RandomPrioritizer`",
-    );
-    assert_refused(
         changed("\"source\": { \"id\": \"call\"", "\"source\": { \"id\": \"gone\""),
         "source `gone` is not in",
     );
