@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import random
 import select
 import socket
@@ -11,13 +12,16 @@ from contextlib import suppress
 
 Address = tuple[str, int]
 
+# A port lies unused while its node is down, so tests that run side by side each have their own.
+WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+WORKERS = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
 BLOCKS = itertools.count(random.SystemRandom().randrange(2000))
 
 
 def free_ports() -> int:
     """The first of four ports that are free on TCP and UDP, and that this run has not been given before."""
     while True:
-        first = 23_000 + 4 * (next(BLOCKS) % 2000)
+        first = 23_000 + 4 * (next(BLOCKS) % (2000 // WORKERS) * WORKERS + WORKER)
         places = itertools.product(("127.0.0.1", "127.0.0.2"), range(first, first + 4))
         with suppress(OSError):
             for place, kind in itertools.product(places, (socket.SOCK_STREAM, socket.SOCK_DGRAM)):
