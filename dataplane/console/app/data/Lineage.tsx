@@ -16,7 +16,7 @@ interface Family {
 
 type Step = Node<{ event: ProvenanceEvent }>;
 
-const STEP = { width: 230, height: 56 };
+const STEP = { width: 260, height: 56 };
 const NODE_TYPES = { step: StepNode };
 const MOST_EVENTS = 400;
 

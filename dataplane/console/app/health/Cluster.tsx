@@ -3,7 +3,7 @@ import { send, url } from '../api/client';
 import { refresh, useApi } from '../api/queries';
 import { ask } from '../parts/ask';
 import { Page, Pill, type Tone } from '../parts/controls';
-import { sentence } from '../parts/format';
+import { clock, count, sentence, size } from '../parts/format';
 import { Empty, Loaded } from '../parts/states';
 import { Table } from '../parts/Table';
 
@@ -13,9 +13,12 @@ interface Member {
   apiPort: number;
   status: string;
   heartbeat?: string;
-  queued?: string;
+  flowFilesQueued?: number;
+  bytesQueued?: number;
   roles?: string[];
-  events?: { message: string }[];
+  isThisNode: boolean;
+  reason: string;
+  version?: string;
 }
 
 const TONES: Record<string, Tone> = { CONNECTED: 'good', DISCONNECTED: 'bad', OFFLOADED: 'plain' };
@@ -74,8 +77,8 @@ export function Cluster(): ReactNode {
                 title: 'Node',
                 cell: (it) => (
                   <>
-                    <strong>{nameOf(it)}</strong>
-                    <p className="help">{it.events?.[0]?.message}</p>
+                    <strong>{nameOf(it)}</strong> {it.isThisNode && <span className="muted">this one</span>}
+                    {it.reason && <p className="help">{it.reason}</p>}
                   </>
                 ),
               },
@@ -89,8 +92,13 @@ export function Cluster(): ReactNode {
                 ),
               },
               { title: 'Roles', cell: (it) => it.roles?.join(', ') },
-              { title: 'Last heard', cell: (it) => it.heartbeat },
-              { title: 'Queued', style: 'number', cell: (it) => it.queued },
+              { title: 'Version', cell: (it) => it.version },
+              { title: 'Last heard', cell: (it) => it.heartbeat && clock(it.heartbeat) },
+              {
+                title: 'Queued',
+                style: 'number',
+                cell: (it) => it.heartbeat && `${count(it.flowFilesQueued ?? 0)} · ${size(it.bytesQueued ?? 0)}`,
+              },
               { title: 'Actions', style: 'actions', cell: actions },
             ]}
           />
