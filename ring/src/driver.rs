@@ -216,7 +216,10 @@ impl Driver {
         let mut probe = Probe::new();
         ring.submitter().register_probe(&mut probe)?;
         if let Some((name, _)) = OPERATIONS.iter().find(|(_, code)| !probe.is_supported(*code)) {
-            return Err(io::Error::new(io::ErrorKind::Unsupported, format!("this kernel lacks its `{name}` operation")));
+            return Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                format!("this kernel lacks its `{name}` operation"),
+            ));
         }
         Ok(Driver { ring, slots: Slab::new(), file_operations: 0, owner: None, woken: vec![], released: vec![] })
     }
