@@ -27,7 +27,7 @@ test('an expression is completed and tried on a queued FlowFile, and rules are m
   await ui.field('shout').fill('${nope()}');
   await expect(ui.dialog.locator('output.bad')).toBeVisible();
   await expect(ui.field('FlowFile to try')).toBeVisible();
-  await ui.field('shout').fill('#{site} #{key} ');
+  await ui.retype('shout', '#{site} #{key} ');
   for (const [typed, offered] of [
     ['${colo', 'colour'],
     [':toUpp', 'toUpper'],
@@ -37,7 +37,7 @@ test('an expression is completed and tried on a queued FlowFile, and rules are m
   }
   await page.keyboard.type('}');
   await expect(ui.dialog.locator('output')).toHaveText('north ******** RED');
-  await ui.field('shout').fill('${colour:toUpper()}');
+  await ui.retype('shout', '${colour:toUpper()}');
 
   await ui.tab('Rules');
   await ui.press('Add rule');

@@ -47,6 +47,12 @@ export class Screen {
     return this.dialog.getByLabel(label, { exact: true });
   }
 
+  /** Types over an expression as a person does. `fill` types before the editor has seen the selection. */
+  async retype(label: string, text: string): Promise<void> {
+    await this.field(label).press('Control+a');
+    await this.page.keyboard.insertText(text);
+  }
+
   async press(name: string, within: Locator | Page = this.page): Promise<void> {
     await within.getByRole('button', { name, exact: true }).last().click();
   }

@@ -53,7 +53,7 @@ test('every screen is drawn', async ({ page, ui, node }) => {
   await page.keyboard.type('sub');
   await page.locator('.cm-completionLabel').first().waitFor();
   await shoot('expression');
-  await ui.field('site').fill('#{site}-1');
+  await ui.retype('site', '#{site}-1');
   await ui.tab('Rules');
   await ui.press('Add rule');
   await ui.field('If').fill('${pressure:gt(8)}');

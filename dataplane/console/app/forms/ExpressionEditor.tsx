@@ -73,13 +73,10 @@ export function ExpressionEditor(props: Props): ReactNode {
       EditorView.lineWrapping,
       // Typing over coloured text, Chromium would try to keep the colour with an inline style.
       EditorView.domEventHandlers({
-        beforeinput: (event, editor) => {
-          const [range, insert] = [event.getTargetRanges().at(0), event.data ?? ''];
-          if (event.inputType !== 'insertText' || !range || range.collapsed || isReadOnly) return false;
-          const from = editor.posAtDOM(range.startContainer, range.startOffset);
-          const changes = { from, to: editor.posAtDOM(range.endContainer, range.endOffset), insert };
-          editor.dispatch({ changes, selection: { anchor: from + insert.length }, userEvent: 'input.type' });
-          return true;
+        beforeinput: ({ inputType, data }, editor) => {
+          const replaces = inputType === 'insertText' && !editor.state.selection.main.empty && !isReadOnly;
+          if (replaces) editor.dispatch(editor.state.replaceSelection(data ?? ''), { userEvent: 'input.type' });
+          return replaces;
         },
       }),
       EditorView.contentAttributes.of({ 'aria-label': label }),
