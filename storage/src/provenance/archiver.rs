@@ -54,7 +54,7 @@ fn is_outrun(node: &Node) -> bool {
 /// `None` if the segment holds no provenance.
 async fn archive(node: &Node, host: &dyn Host, journal: &Journal, segment: &Located) -> Result<Option<Located>> {
     let Name::Journal(of) = segment.name else { unreachable!("only journal segments retire") };
-    let pace = Pace { node, host, journal, segment };
+    let mut pace = Pace { node, host, journal, segment, latest: (journal.last(), host.now()) };
     let bytes = read(host, segment).await?;
     let (mut scan, mut frames) = (frame::scan(&bytes, BLOCK_BYTES, of.salt(node.id())).peekable(), vec![]);
     while let Some(end) = scan.peek().map(|first| first.span().start + CHUNK_BYTES) {
@@ -121,18 +121,25 @@ struct Pace<'a> {
     host: &'a dyn Host,
     journal: &'a Journal,
     segment: &'a Located,
+    /// The last commit, and when it was first seen.
+    latest: (u64, Duration),
 }
 
 impl Pace<'_> {
-    async fn step(&self, work: impl FnOnce()) {
+    async fn step(&mut self, work: impl FnOnce()) {
         /// While commits flow, the archiver rests this many times as long as it works.
         const REST: u32 = 24;
-        let (began, last_commit, volume) = (self.host.now(), self.journal.last(), &self.segment.volume);
+        /// A shard that commits nothing for less than this may only be waiting for the disk.
+        const QUIET: Duration = Duration::from_millis(100);
+        let (began, volume) = (self.host.now(), &self.segment.volume);
         work();
         let worked = self.host.now() - began;
         yield_now().await;
+        if self.journal.last() != self.latest.0 {
+            self.latest = (self.journal.last(), self.host.now());
+        }
         // A journal volume that is short of space cannot keep the segment until there is time.
-        if self.journal.last() != last_commit && (volume.roles.provenance || !self.node.is_short(volume)) {
+        if self.host.now() < self.latest.1 + QUIET && (volume.roles.provenance || !self.node.is_short(volume)) {
             self.host.sleep(worked * REST).await;
         }
     }
