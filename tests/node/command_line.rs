@@ -96,6 +96,17 @@ fn doctor_checks_the_machine() {
 }
 
 #[test]
+fn the_man_pages_and_completions_know_the_subcommands() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.penstock(&["manual", "man"]).0, 0);
+    let page = scratch.files("man").into_iter().find(|path| path.ends_with("penstock-run.1")).unwrap();
+    assert!(std::fs::read_to_string(page).unwrap().contains(r"\-\-shards"));
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(scratch.penstock(&["completions", shell]).1.contains("shards"), "{shell}");
+    }
+}
+
+#[test]
 #[cfg_attr(not(feature = "full"), ignore = "the reference is that of `--features full`")]
 fn the_component_reference_is_fresh() {
     let scratch = Scratch::new();
