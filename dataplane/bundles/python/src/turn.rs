@@ -186,7 +186,9 @@ impl<'s> Turn<'s> {
             Call::Done { moves, keeps_original, state } => {
                 let is_taken = self.succeed(moves, keeps_original).await?;
                 if let Some(state) = state {
-                    is_taken.then(|| self.keep(state)).unwrap_or(Some(()))?;
+                    if is_taken {
+                        self.keep(state)?;
+                    }
                     process.answer(Ok(is_taken.into()), &[]);
                 }
             }
