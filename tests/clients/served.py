@@ -40,6 +40,9 @@ def served(program: str, flow: str) -> Iterator[Served]:
                     time.sleep(0.05)
                 yield Served(f"https://localhost:{port}/nifi-api", ca, login[1], directory)
                 if process.poll() is not None or "panicked" in log.read_text(errors="replace"):
-                    raise Failure(f"the node has failed:\n{log.read_text(errors='replace')[-4000:]}")
+                    raise Failure("the node has failed")
+            except Exception as error:
+                error.add_note(f"the node's status is {process.poll()}, after:\n{log.read_text(errors='replace')[-4000:]}")
+                raise
             finally:
                 process.kill()

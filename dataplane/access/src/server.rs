@@ -3,11 +3,12 @@
 use crate::throttle::network;
 use crate::{Gate, lock, off_thread};
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use http_body_util::Limited;
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -77,8 +78,20 @@ impl Gate {
         let stream = timeout(patience, self.shake_hands(stream)).await??;
         let chain = stream.get_ref().1.peer_certificates();
         let subject = chain.and_then(|chain| Identity::of(chain).ok()).map(|identity| identity.subject);
-        let service = service_fn(async |request: Request<hyper::body::Incoming>| {
-            let mut response = self.answer(request.map(Body::new), address, subject.as_deref(), &routes).await;
+        let service = service_fn(async |request: Request<Incoming>| {
+            let (head, body) = request.into_parts();
+            // hyper hangs up after a reply that leaves the body unread. So a short body is read first, and the refusal
+            // of a long one says that the connection ends.
+            let is_short = body.size_hint().upper().is_some_and(|bytes| bytes <= MAX_STRANGER_BYTES as u64);
+            let body = if is_short { gather(body, patience).await } else { Ok(Body::new(body)) };
+            let is_read = is_short && body.is_ok();
+            let mut response = match body {
+                Ok(body) => self.answer(Request::from_parts(head, body), address, subject.as_deref(), &routes).await,
+                Err(refusal) => refusal.into_response(),
+            };
+            if !is_read && !response.status().is_success() {
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
             for (name, value) in SAFETY_HEADERS {
                 response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
             }
@@ -120,10 +133,16 @@ impl Gate {
         }
         let request = Request::from_parts(head, Body::new(Limited::new(body, MAX_STRANGER_BYTES)));
         let answered = timeout(self.limits.patience, routes.call(request)).await;
-        answered.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "The request took too long.")).into_response()
+        answered.map_err(|_| TOO_SLOW).into_response()
     }
 }
 
+async fn gather(body: Incoming, patience: Duration) -> Result<Body, (StatusCode, &'static str)> {
+    let whole = timeout(patience, body.collect()).await.map_err(|_| TOO_SLOW)?;
+    Ok(whole.map_err(|_| (StatusCode::BAD_REQUEST, "The request's body was cut short."))?.to_bytes().into())
+}
+
+const TOO_SLOW: (StatusCode, &str) = (StatusCode::REQUEST_TIMEOUT, "The request took too long.");
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_STRANGER_BYTES: usize = 16 << 10;
 const NOT_TLS: &[u8] =
@@ -175,11 +194,12 @@ mod tests {
         let gate = Gate::open(Config { limits, ..Config::new(data.path().into()) }).unwrap();
         let address = listener.local_addr().unwrap();
         gate.acceptor().await.unwrap();
-        tokio::spawn(gate.serve(listener, Router::new().fallback(async |body: String| body.len().to_string())));
+        let routes = Router::new().route("/refuse", axum::routing::post(StatusCode::CONFLICT));
+        tokio::spawn(gate.serve(listener, routes.fallback(async |body: String| body.len().to_string())));
         (data, address)
     }
 
-    /// All that comes back before the server closes.
+    /// All that comes back before the server closes. It pauses after each head.
     async fn exchange(data: &TempDir, address: SocketAddr, request: &str) -> io::Result<String> {
         let client = rustls::ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
         let roots = authorities(&data.path().join("ca.pem")).unwrap();
@@ -187,7 +207,10 @@ mod tests {
         let stream = TcpStream::connect(address).await?;
         let mut stream = tokio_rustls::TlsConnector::from(client).connect(address.ip().into(), stream).await?;
         let mut reply = vec![];
-        let _ = stream.write_all(request.as_bytes()).await;
+        for part in request.split_inclusive("\r\n\r\n") {
+            let _ = stream.write_all(part.as_bytes()).await;
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
         let _ = stream.read_to_end(&mut reply).await;
         Ok(String::from_utf8(reply).unwrap())
     }
@@ -201,6 +224,16 @@ mod tests {
         let (silent, head, body) = tokio::join!(silent, head, body);
         assert_eq!((silent, &*head.unwrap()), (0, ""));
         assert!(body.unwrap().starts_with("HTTP/1.1 408"));
+    }
+
+    #[tokio::test]
+    async fn a_refusal_keeps_the_connection_or_says_that_it_ends() {
+        let (data, address) = serve(Limits::default()).await;
+        let two = "POST /refuse HTTP/1.1\r\nContent-Length: 4\r\n\r\nlateGET / HTTP/1.1\r\nConnection: close\r\n\r\n";
+        let replies = exchange(&data, address, two).await.unwrap();
+        assert!(replies.starts_with("HTTP/1.1 409") && replies.contains("HTTP/1.1 200"), "{replies}");
+        let long = "POST /refuse HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n";
+        assert!(exchange(&data, address, long).await.unwrap().contains("connection: close"));
     }
 
     #[tokio::test]
