@@ -131,7 +131,8 @@ fn a_program_sends_to_a_flow_and_takes_what_comes_out() {
         if message.content == b"NO!" {
             return Err(penstock::api::Error::data("not that one"));
         }
-        Ok(own.lock().unwrap().push((message.attributes["from"].clone(), message.content)))
+        own.lock().unwrap().push((message.attributes["from"].clone(), message.content));
+        Ok(())
     });
     let flow = options.start(SHOUT.as_bytes()).unwrap();
     let send = |text: &str| flow.send("In", vec![Message::new(text).with("from", "test")]);
