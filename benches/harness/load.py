@@ -36,13 +36,16 @@ end
 class Round:
     items: int
     item_bytes: float
+    began: float
     seconds: float
     cpu_seconds: float
+    written_bytes: int
     latencies_ms: list[float]
 
     def figures(self) -> dict[str, float]:
         rate = self.items / self.seconds
         own = {"rate": rate, "mb": rate * self.item_bytes / 1e6, "cpu_us": self.cpu_seconds / max(self.items, 1) * 1e6}
+        own |= {"cores": self.cpu_seconds / self.seconds, "disk_mb": self.written_bytes / self.seconds / 1e6}
         return own | dict(zip(PERCENTILES, self.latencies_ms))
 
 
@@ -57,12 +60,12 @@ class Posts:
     def round(self, node: Program, seconds: int) -> Round:
         node.wait_until(lambda: accepts(self.port), 60, "the listener")
         command = ["wrk", "-t1", f"-c{self.connections}", f"-d{seconds}s", "--timeout", "60s", "-s", "post.lua"]
-        cpu = node.cpu_seconds()
+        start, cpu, written = time.monotonic(), node.cpu_seconds(), node.written_bytes()
         report = subprocess.check_output([*command, f"http://127.0.0.1:{self.port}/in"], cwd=self.home, text=True)
         taken, elapsed, *latencies = json.loads(report.splitlines()[-1])
         self.taken += taken
         node.wait_until(lambda: node.taken_by("Route") >= self.taken, 300, f"{self.taken} posts to reach the flow's end")
-        return Round(taken, self.size, elapsed, node.cpu_seconds() - cpu, latencies)
+        return Round(taken, self.size, start, elapsed, node.cpu_seconds() - cpu, node.written_bytes() - written, latencies)
 
 
 class Lines:
@@ -104,7 +107,7 @@ class Lines:
         node.wait_until(lambda: bool(staged) or accepts(self.port), 60, "the listener")
         entered: list[float] = []
         left: list[tuple[int, float]] = [(0, 0.0)]
-        start, cpu = time.monotonic(), node.cpu_seconds()
+        cpu, written = node.cpu_seconds(), node.written_bytes()
 
         def is_done() -> bool:
             now = time.monotonic()
@@ -122,12 +125,14 @@ class Lines:
             except Failure:
                 node.kill()
                 raise
-        elapsed, cpu = time.monotonic() - start, node.cpu_seconds() - cpu
+        # GetFile rests for up to a second when it finds nothing, so the clock starts when it has taken its first file.
+        start = entered[0]
+        elapsed, cpu, written = time.monotonic() - start, node.cpu_seconds() - cpu, node.written_bytes() - written
         self.verify(blocks)
         tenths = range(10 * len(entered))
         waits = sorted(left[bisect_left(left, ((n + 1) * len(self.block) // 10, 0.0))][1] - entered[n // 10] for n in tenths)
         latencies = [1000 * max(0, waits[int(len(waits) * share / 100)]) for share in PERCENTILES.values()]
-        return Round(blocks * BLOCK, len(self.block) / BLOCK, elapsed, cpu, latencies)
+        return Round(blocks * BLOCK, len(self.block) / BLOCK, start, elapsed, cpu, written, latencies)
 
     def stream(self, blocks: int, entered: list[float]) -> None:
         with socket.create_connection(("127.0.0.1", self.port), timeout=600) as connection:

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from node import free_port
+from node import Failure, free_port
 
 from .figures import DISK_RSYSLOG, FIO, MEMORY_RSYSLOG, NIFI, ONE_SHARD, PENSTOCK, ROUNDS, SYNCED_NIFI, Row, Settings
 from .load import Lines, Posts, load_for
@@ -47,23 +47,34 @@ def measure(settings: Settings, workload: str, program: str) -> Row:
 
 
 def profile(node: Program, load: Posts | Lines, seconds: int, home: Path, listing: Path) -> dict[str, float]:
-    """One more round, under perf. It gives percentages of the node's CPU time, and leaves a list of its functions."""
-    data, quiet = str(home / "perf.data"), subprocess.DEVNULL
-    with subprocess.Popen(
-        ["perf", "record", "-qNB", "-e", "cpu-clock", "-F", "997", "-o", data, "-p", str(node.process.pid)]
-    ) as perf:
+    """One more round, under perf. It gives percentages of the node's CPU time, and leaves a list of its functions.
+
+    Provenance is compressed mostly while the node is idle, so its share is also given with the pauses around the round.
+    """
+    data, sampling = str(home / "perf.data"), "-qNB -e cpu-clock -F 997 -k CLOCK_MONOTONIC".split()
+    with subprocess.Popen(["perf", "record", *sampling, "-o", data, "-p", str(node.process.pid)]) as perf:
         try:
-            load.round(node, seconds)
+            done = load.round(node, seconds)
         finally:
             perf.send_signal(signal.SIGINT)
-    report = subprocess.check_output(["perf", "report", "-q", "-i", data, "--sort", "symbol"], text=True, stderr=quiet)
-    lines = [line.strip() for line in report.splitlines() if "%" in line]
-    listing.write_text("\n".join(lines))
 
-    def share(pattern: re.Pattern[str]) -> float:
+    def functions(*flags: str) -> list[str]:
+        command = ["perf", "report", "-q", "-i", data, "--sort", "symbol", *flags]
+        report = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL)
+        return [" ".join(line.split()) for line in report.splitlines() if "%" in line]
+
+    def share(pattern: re.Pattern[str], lines: list[str]) -> float:
         return sum(float(line.partition("%")[0]) for line in lines if pattern.search(line))
 
-    return {"provenance_percent": share(PROVENANCE), "kernel_percent": share(re.compile(r"\[k\]"))}
+    loaded = functions("--time", f"{done.began:.6f},{done.began + done.seconds:.6f}")
+    if not any("penstock" in line for line in loaded):
+        raise Failure("the binary is stripped, so its profile has no names")
+    listing.write_text("\n".join(loaded))
+    return {
+        "provenance_percent": share(PROVENANCE, loaded),
+        "provenance_with_pauses_percent": share(PROVENANCE, functions()),
+        "kernel_percent": share(re.compile(r"\[k\]"), loaded),
+    }
 
 
 def fio(settings: Settings) -> Row:

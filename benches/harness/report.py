@@ -19,9 +19,17 @@ SPEEDS = {
     "p999": "p99.9, ms",
     "peak_mb": "Peak, MB",
 }
+USES = {
+    "cores": "Cores",
+    "disk_mb": "Written, MB/s",
+    "kernel_percent": "Kernel, %",
+    "provenance_percent": "Provenance, %",
+    "provenance_with_pauses_percent": "With the pauses, %",
+}
 # For its workloads, each has the headings of its first two columns, and its figures.
 TABLES: list[tuple[list[str], list[str], dict[str, str]]] = [
     ([*WORKLOADS, SMALL_LINK, LARGE_LINK], ["Workload", "Program"], SPEEDS),
+    ([*WORKLOADS], ["Workload", "Program"], USES),
     (["backlog", "connections", "processors"], ["Growth in", "Size"], {"cpu_us": "CPU each, µs", "peak_mb": "Peak, MB"}),
     (["instructions"], ["Count", "Workload"], {"instructions": "For each FlowFile", "atomic": "Of which atomic"}),
 ]
@@ -86,7 +94,8 @@ def cell(row: Row, figure: str) -> str:
 def tables(rows: list[Row]) -> str:
     every = [(["Measure", "Result", "Goal", ""], list(goals(rows)))]
     for workloads, headings, figures in TABLES:
-        lines = [[row.workload, row.program, *(cell(row, it) for it in figures)] for row in rows if row.workload in workloads]
+        own = [row for row in rows if row.workload in workloads and (figures is not USES or row.program == PENSTOCK)]
+        lines = [[row.workload, row.program, *(cell(row, it) for it in figures)] for row in own]
         every.append(([*headings, *figures.values()], lines))
     whole = ([headings, ["---"] * len(headings), *lines] for headings, lines in every if lines)
     return "\n".join("".join(f"| {' | '.join(line)} |\n" for line in table) for table in whole)
