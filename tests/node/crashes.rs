@@ -24,5 +24,5 @@ fn nothing_acknowledged_is_lost_to_a_power_cut() {
 #[test]
 #[ignore = "it mounts a loop device, so it needs root: run it with --include-ignored"]
 fn a_full_disk_answers_503_and_drains_with_no_space_added() {
-    ledger(&["full", "--disk", "256"]);
+    ledger(&["full", "--disk", "256", "--large-every", "97"]);
 }
