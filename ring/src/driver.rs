@@ -68,6 +68,11 @@ pub fn files_busy() -> bool {
     DRIVER.with_borrow(|driver| driver.as_ref().is_some_and(|driver| driver.file_operations > 0))
 }
 
+/// Whether a receive may be told to wait before it tries. That came with cooperative task running, and has no probe.
+pub(crate) fn polls_first() -> bool {
+    with(|driver| driver.polls_first)
+}
+
 /// Runs a future on this thread's ring, for tools and tests that have no executor.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     let mut future = pin!(future);
@@ -188,6 +193,7 @@ fn with<T>(act: impl FnOnce(&mut Driver) -> T) -> T {
 
 struct Driver {
     ring: IoUring,
+    polls_first: bool,
     slots: Slab<Slot>,
     file_operations: usize,
     owner: Option<Waker>,
@@ -211,8 +217,9 @@ impl Driver {
         let mut builder = IoUring::builder();
         builder.setup_cqsize(4096);
         // Cooperative task running spares an interrupt for each socket event. Kernels before 5.19 refuse it.
-        let ring =
-            builder.clone().setup_coop_taskrun().setup_taskrun_flag().build(256).or_else(|_| builder.build(256))?;
+        let cooperative = builder.clone().setup_coop_taskrun().setup_taskrun_flag().build(256);
+        let polls_first = cooperative.is_ok();
+        let ring = cooperative.or_else(|_| builder.build(256))?;
         let mut probe = Probe::new();
         ring.submitter().register_probe(&mut probe)?;
         if let Some((name, _)) = OPERATIONS.iter().find(|(_, code)| !probe.is_supported(*code)) {
@@ -221,7 +228,15 @@ impl Driver {
                 format!("this kernel lacks its `{name}` operation"),
             ));
         }
-        Ok(Driver { ring, slots: Slab::new(), file_operations: 0, owner: None, woken: vec![], released: vec![] })
+        Ok(Driver {
+            ring,
+            polls_first,
+            slots: Slab::new(),
+            file_operations: 0,
+            owner: None,
+            woken: vec![],
+            released: vec![],
+        })
     }
 
     /// # Safety

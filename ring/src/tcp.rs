@@ -1,6 +1,6 @@
 //! TCP on the ring. Streams speak tokio's I/O traits, which need no tokio runtime, so hyper and rustls run on them.
 
-use crate::driver::{Kind, Operation};
+use crate::driver::{self, Kind, Operation};
 use io_uring::{opcode, types};
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use std::future::poll_fn;
@@ -110,7 +110,9 @@ impl Stream {
         }
         buffer.clear();
         self.consumed = 0;
-        let entry = opcode::Recv::new(fd(&self.socket), buffer.as_mut_ptr(), buffer.capacity() as u32).build();
+        let entry = opcode::Recv::new(fd(&self.socket), buffer.as_mut_ptr(), buffer.capacity() as u32);
+        // Otherwise the socket was emptied just now, and trying it at once would nearly always be in vain.
+        let entry = entry.ioprio(if !streaming && driver::polls_first() { POLL_FIRST } else { 0 }).build();
         // SAFETY: the socket and the buffer, whose room is on the heap, are held.
         unsafe { Operation::start(Kind::RECEIVE, entry, (self.socket.clone(), buffer)) }
     }
@@ -220,6 +222,7 @@ impl AsyncWrite for Stream {
     }
 }
 
+const POLL_FIRST: u16 = 1;
 const MIN_BUFFER_BYTES: usize = 4 << 10;
 const MAX_BUFFER_BYTES: usize = 256 << 10;
 const PEER_SILENCE: Duration = Duration::from_secs(240);

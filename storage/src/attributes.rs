@@ -37,10 +37,12 @@ impl<'a> Key<'a> {
         Key { tag, name }
     }
 
+    #[inline]
     pub const fn tag(self) -> u8 {
         self.tag
     }
 
+    #[inline]
     pub const fn name(self) -> &'a str {
         self.name
     }
@@ -123,6 +125,7 @@ pub fn find<'a>(packed: &'a str, key: Key<'_>) -> Option<Option<&'a str>> {
 }
 
 /// Every entry, oldest first.
+#[inline]
 pub fn entries(packed: &str) -> impl Iterator<Item = (Key<'_>, Option<&str>)> {
     let mut at = 0;
     std::iter::from_fn(move || {

@@ -8,7 +8,8 @@ pub(crate) fn agreed_attributes(files: &[FlowFile]) -> String {
     let [first, others @ ..] = files else { return String::new() };
     let packed = attributes::compact(first.entries().chain([(Key::FILENAME, first.get(Key::FILENAME))]));
     let mut candidates: Vec<Candidate<'_>> = attributes::entries(&packed).map(Candidate::from).collect();
-    let mut last_shared = None;
+    // A bit for the tag of each candidate that is left spares the search for what differs, which is most of the rest.
+    let (mut last_shared, mut tags) = (None, u64::MAX);
     for file in others {
         let stored = &file.record.attributes;
         let shared = stored.shared.as_deref().unwrap_or_default();
@@ -17,14 +18,21 @@ pub(crate) fn agreed_attributes(files: &[FlowFile]) -> String {
                 candidate.shared_agrees = attributes::find(shared, candidate.key).map(|value| value == candidate.value);
             }
         }
-        for (key, value) in attributes::entries(&stored.own).chain(attributes::entries(&file.edits)) {
-            let is_same = |known: Key<'_>| known.tag() == key.tag() && (key.tag() != 0 || known.name() == key.name());
-            if let Some(candidate) = candidates.iter_mut().find(|candidate| is_same(candidate.key)) {
-                candidate.own_agrees = Some(value == candidate.value);
+        for own in [&stored.own, &file.edits] {
+            for (key, value) in attributes::entries(own).filter(|(key, _)| tags >> key.tag() & 1 == 1) {
+                let is_same =
+                    |known: Key<'_>| known.tag() == key.tag() && (key.tag() != 0 || known.name() == key.name());
+                if let Some(candidate) = candidates.iter_mut().find(|candidate| is_same(candidate.key)) {
+                    candidate.own_agrees = Some(value == candidate.value);
+                }
             }
         }
-        candidates
-            .retain_mut(|it| it.own_agrees.take().or(it.shared_agrees).unwrap_or_else(|| file.get(it.key) == it.value));
+        tags = 0;
+        candidates.retain_mut(|it| {
+            let agrees = it.own_agrees.take().or(it.shared_agrees).unwrap_or_else(|| file.get(it.key) == it.value);
+            tags |= u64::from(agrees) << it.key.tag();
+            agrees
+        });
     }
     let mut agreed = String::new();
     candidates.into_iter().for_each(|candidate| attributes::push(&mut agreed, candidate.key, candidate.value));
