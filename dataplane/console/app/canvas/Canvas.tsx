@@ -17,7 +17,6 @@ import {
   type KeyboardEvent,
   type MouseEvent,
   type ReactNode,
-  type RefObject,
 } from 'react';
 import { send } from '../api/client';
 import { edit } from '../api/edits';
@@ -76,7 +75,7 @@ export function Canvas({ contents, graph, unsaved, query }: Props): ReactNode {
     () => void (latest.current = { ...scene, nodes: nodes.length === graph.nodes.length ? nodes : graph.nodes }),
   );
   const getScene = useCallback(() => latest.current, []);
-  const handlers = useMemo(() => handlersFor(view, frame, getScene, restore), [view, frame, getScene, restore]);
+  const handlers = useMemo(() => handlersFor(view, getScene, restore), [view, getScene, restore]);
   const topBar = useMemo(() => <TopBar group={group} />, [group]);
   const start = useRef({ viewport: viewports.get(group.id), isEmpty: !graph.nodes.length }).current;
   useEffect(() => void (query.has('select') && select(query.getAll('select'))), [query, select]);
@@ -155,12 +154,7 @@ type View = ReturnType<typeof useReactFlow<FlowNode, FlowEdge>>;
 type Handlers = Parameters<typeof ReactFlow<FlowNode, FlowEdge>>[0];
 
 /** They never change, since React Flow would otherwise draw every element again. */
-function handlersFor(
-  view: View,
-  frame: RefObject<HTMLElement | null>,
-  scene: () => Scene,
-  restore: () => void,
-): Handlers {
+function handlersFor(view: View, scene: () => Scene, restore: () => void): Handlers {
   const saveMoves = (): void =>
     attempt(
       storeMoves(scene(), view.getNodes()).catch((error: unknown) => {
@@ -207,12 +201,7 @@ function handlersFor(
     onNodeContextMenu: menuFor,
     onEdgeContextMenu: menuFor,
     onSelectionContextMenu: (event) => menuFor(event),
-    // While it moves, the browser may slide a picture of the flow, which it draws sharp again afterwards.
-    onMove: () => frame.current?.classList.add('moving'),
-    onMoveEnd: (_, viewport) => {
-      frame.current?.classList.remove('moving');
-      viewports.set(scene().group.id, viewport);
-    },
+    onMoveEnd: (_, viewport) => viewports.set(scene().group.id, viewport),
     onPaneContextMenu: (event) => {
       event.preventDefault();
       const at = view.screenToFlowPosition(pointOf(event));
