@@ -31,7 +31,7 @@ def race(settings: Settings, workload: str) -> Iterator[Row]:
 def measure(settings: Settings, workload: str, program: str) -> Row:
     row, port = Row(workload, program), free_port()
     seconds = BULK_SECONDS if workload == "bulk" else settings.seconds
-    warm_up = settings.jvm_warm_up if program in (NIFI, SYNCED_NIFI) and workload != "bulk" else seconds
+    warm_up = settings.jvm_warm_up if program in (NIFI, SYNCED_NIFI) and workload != "bulk" else 2 * seconds
     with settings.directory() as home:
         load = load_for(workload, home, port)
         with launch(settings, program, workload, home, port) as node:
@@ -78,12 +78,14 @@ def profile(node: Program, load: Posts | Lines, seconds: int, home: Path, listin
 
 
 def fio(settings: Settings) -> Row:
-    """As many writes at once as `bulk` has connections, each direct and durable, to space that is newly allocated."""
+    """As many writes at once as `bulk` has connections, each direct and durable. Like a node, it writes over old space."""
     row = Row("bulk", FIO)
-    for _ in range(ROUNDS):
-        with settings.directory() as home:
-            flags = f"rw=write bs=4m iodepth=8 ioengine=io_uring direct=1 sync=dsync size=16g runtime={BULK_SECONDS}"
-            command = ["fio", "--name=bulk", "--output-format=json", *(f"--{flag}" for flag in flags.split())]
-            written = json.loads(subprocess.check_output(command, cwd=home))["jobs"][0]["write"]
+    flags = "rw=write bs=4m iodepth=8 ioengine=io_uring direct=1 sync=dsync size=1g"
+    command = ["fio", "--name=bulk", "--output-format=json", *(f"--{flag}" for flag in flags.split())]
+    with settings.directory() as home:
+        subprocess.run(command, cwd=home, check=True, capture_output=True)
+        for _ in range(ROUNDS):
+            report = subprocess.check_output([*command, "--time_based", f"--runtime={BULK_SECONDS}"], cwd=home)
+            written = json.loads(report)["jobs"][0]["write"]
             row.add(rate=written["iops"], mb=written["bw_bytes"] / 1e6)
     return row

@@ -277,7 +277,8 @@ impl Shelf {
         let file = Located { volume: volume.clone(), name, bytes };
         let path = file.path();
         let created = async {
-            let handle = Handle::open(disk, &path, Access::CreateNew).await?;
+            let access = if self.node.reuse_content(host, &file).await { Access::Update } else { Access::CreateNew };
+            let handle = Handle::open(disk, &path, access).await?;
             handle.allocate(bytes).await?;
             handle.write(0, &Rc::new(header::block(FileKind::Content)), Flush::Later).await?;
             disk::sync_name(disk, &path).await?;

@@ -61,6 +61,11 @@ impl Janitor<'_> {
 
     async fn sweep_content(&mut self) -> Result<()> {
         let (node, uptime_ms) = (self.node, self.node.uptime_ms(self.host));
+        let is_stale = |(file, until_ms): &mut (Located, u64)| uptime_ms >= *until_ms || node.is_short(&file.volume);
+        let stale: Vec<_> = node.files().spare_content.extract_if(.., is_stale).collect();
+        for (file, _) in stale {
+            node.delete(self.host, &file).await;
+        }
         let segments: Vec<(u64, Arc<Segment>)> = node.files().content.clone().into_iter().collect();
         let mut total_bytes = 0;
         for (id, segment) in &segments {
@@ -102,7 +107,8 @@ impl Janitor<'_> {
         let needed = segment.length - total(&unpinned);
         if needed == 0 {
             self.node.files().content.remove(&id);
-            self.node.delete(self.host, &Located { bytes: tracked.allocated_bytes, ..file.clone() }).await;
+            let file = Located { bytes: tracked.allocated_bytes, ..file.clone() };
+            self.node.recycle_content(self.host, file, segment.length).await;
             self.content.remove(&id);
             return Ok(());
         }

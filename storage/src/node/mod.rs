@@ -60,6 +60,8 @@ pub(crate) struct Files {
     pub archived: VecDeque<Located>,
     /// Journal segments to write over, which is faster than writing a new file.
     pub spare: Vec<Located>,
+    /// The same for content, each with the uptime at which it is deleted if no one has taken it.
+    pub spare_content: Vec<(Located, u64)>,
 }
 
 impl Node {

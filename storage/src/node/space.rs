@@ -129,6 +129,32 @@ impl Node {
         }
     }
 
+    /// The same for a content segment. It is kept only briefly, since the archive's limits say that it should be gone.
+    pub(crate) async fn recycle_content(&self, host: &dyn Host, file: Located, length: u64) {
+        const KEPT_MS: u64 = 3000;
+        let is_whole = length == self.limits.content_segment_bytes && file.bytes >= length;
+        let is_wanted = file.volume.roles.content && self.files().spare_content.len() < 2 * self.shards();
+        if is_whole && is_wanted && !self.is_short(&file.volume) {
+            self.files().spare_content.push((file, self.uptime_ms(host) + KEPT_MS));
+        } else {
+            self.delete(host, &file).await;
+        }
+    }
+
+    /// Gives a spare content segment on the file's volume that file's name, and says whether there was one.
+    /// Its space is no longer counted. Its old bytes can do no harm, since a piece's checksum is kept elsewhere.
+    pub(crate) async fn reuse_content(&self, host: &dyn Host, file: &Located) -> bool {
+        let is_beside = |(spare, _): &mut (Located, u64)| spare.volume.id == file.volume.id;
+        let Some((spare, _)) = self.files().spare_content.extract_if(.., is_beside).next() else { return false };
+        let is_renamed = host.disk().rename(&spare.path(), &file.path()).await.is_ok();
+        if is_renamed {
+            self.count(host, -(spare.bytes as i64));
+        } else {
+            self.delete(host, &spare).await;
+        }
+        is_renamed
+    }
+
     /// Runs a write that the node cannot do without, and again with the reserve given up if space ran out.
     pub(crate) async fn with_reserve<T>(
         &self,
