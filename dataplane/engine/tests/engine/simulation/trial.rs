@@ -28,7 +28,7 @@ impl Trial {
         random.shuffle(&mut kinds);
         kinds.truncate(random.usize(..6));
         let mut trial = Trial::of(&kinds, seed);
-        trial.rig.config.archive.bytes = Some(*random.choice(&[0, 0, 64 << 10, 1 << 30]).unwrap());
+        trial.rig.config.archive.bytes = Some(*random.choice(&[0, 0, 64 << 10, 256 << 10, 1 << 30]).unwrap());
         edits::add_detour(&mut trial.plan, &mut random);
         trial.rig.disk.set_max_latency(ms(*random.choice(&[0, 1, 1, 5, 30]).unwrap()));
         trial
