@@ -36,7 +36,7 @@ def served(program: str, flow: str) -> Iterator[Served]:
                 deadline = time.monotonic() + 120
                 while not ((login := re.search(r"password: (\S+)\n", log.read_text())) and ca.exists() and accepts(port)):
                     if process.poll() is not None or time.monotonic() > deadline:
-                        raise Failure(f"the node did not start:\n{log.read_text()}")
+                        raise Failure("the node did not start")
                     time.sleep(0.05)
                 yield Served(f"https://localhost:{port}/nifi-api", ca, login[1], directory)
                 if process.poll() is not None or "panicked" in log.read_text(errors="replace"):
