@@ -74,10 +74,14 @@ fn what_is_in_doubt_goes_to_no_other_node_until_it_is_released() {
     pair.run_until(|pair| pair.in_flight() == Some(STREAMS.into()));
     pair.receiver.disk = SimDisk::new(9);
     pair.receiver.start(1);
-    pair.make(3);
     let advice = format!("restart with --release-in-doubt {gone:x}");
     pair.run_until(|pair| pair.sender.bulletins().iter().any(|bulletin| bulletin.contains(&advice)));
-    assert_eq!([pair.in_flight(), pair.receiver.queued(0)], [Some(STREAMS.into()); 2]);
+    // Until the sender has seen the old link fail, it may tag new FlowFiles for the node that is gone.
+    pair.make(3);
+    let expected = [Some(STREAMS.into()); 2];
+    pair.run_until(|pair| pair.receiver.queued(0) == expected[1]);
+    (0..500).for_each(|_| pair.step());
+    assert_eq!([pair.in_flight(), pair.receiver.queued(0)], expected);
 
     pair.sender.settings.release = vec![NodeId(gone.into())];
     pair.sender.start(3);
