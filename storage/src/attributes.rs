@@ -83,7 +83,10 @@ impl Attributes {
         // A FlowFile that loops rewrites the same keys. Dropping the old entries before growing keeps it bounded.
         if self.own.len() + edits.len() > self.own.capacity().max(COMPACT_ABOVE_BYTES) {
             self.own = compact(entries(&self.own));
-            self.own.reserve(self.own.len() + edits.len());
+            self.own.reserve_exact(self.own.len() / 2 + edits.len());
+        } else if self.own.len() + edits.len() > self.own.capacity() {
+            // Doubling would leave up to half of the memory outside what the budget counts.
+            self.own.reserve_exact(self.own.len() / 4 + edits.len().max(32) + 16);
         }
         self.own.push_str(edits);
     }

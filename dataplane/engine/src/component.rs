@@ -84,11 +84,13 @@ impl Instance {
 
 /// Works through the input in batches of one commit each.
 async fn transform(processor: &impl Processor, cx: &Context) -> Result<()> {
+    /// Enough to spread a commit's cost thinly, and few enough to stay in the CPU's cache from one hop to the next.
+    const MAX_BATCH: u32 = 256;
     const LONGEST_BATCH: Duration = Duration::from_millis(25);
     /// Handing a FlowFile over takes a microsecond or two of each shard, which only slow work repays.
     const WORTH_SHARING: Duration = Duration::from_micros(30);
     let host = &*cx.station().shard.host;
-    let most = if cx.is_paced() { 1 } else { u32::MAX };
+    let most = if cx.is_paced() { 1 } else { MAX_BATCH };
     let committing = Arc::new(async_lock::Semaphore::new(1));
     while let Some(mut session) = cx.input(None).await {
         let (began, mut count, mut away) = (session.began(), 0, Duration::ZERO);

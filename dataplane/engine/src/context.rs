@@ -1,7 +1,6 @@
 //! What the engine offers a running component.
 
 use crate::engine::lock;
-use crate::error::Cause;
 use crate::runtime::offload;
 use crate::station::Station;
 use crate::{Content, Engine, Error, Parked, Placement, Relationship, Result, Schedule, Session, StateScope, Writer};
@@ -78,8 +77,7 @@ impl Context {
         room: impl Fn(&Station, Duration) -> u64,
     ) -> Option<Session> {
         self.end_turn();
-        self.breathe().await;
-        self.0.give_way().await;
+        self.give_way().await;
         let mut patience = Patience::default();
         while !self.is_stopping() {
             let now = self.now();
@@ -102,7 +100,7 @@ impl Context {
     /// stopped. With no schedule it does not wait, so call [`Context::back_off`] after a run that finds nothing.
     pub async fn scheduled(&self) -> bool {
         self.end_turn();
-        self.breathe().await;
+        self.give_way().await;
         while self.begin().await.is_ok() {
             match self.take_turn(self.now()) {
                 Ok(()) => return true,
@@ -110,23 +108,6 @@ impl Context {
             }
         }
         false
-    }
-
-    /// For a source whose data is safe where it is: waits while a busy successor has more content before it than the
-    /// cache holds, which would otherwise be read back from the disk. It does not wait for one that is slow or stopped.
-    pub async fn keep_pace(&self) {
-        const PATIENCE: Duration = Duration::from_millis(30);
-        let (most_bytes, mut left) = (self.0.shard.limits.cache_bytes as u64 / 4, None);
-        let mut until = self.now() + PATIENCE;
-        while let Some(queue) = self.0.outputs.iter().find(|queue| queue.level().bytes.get() > most_bytes) {
-            let count = queue.level().left.get();
-            if left.replace(count).is_some_and(|before| before != count) {
-                until = self.now() + PATIENCE;
-            }
-            if self.now() >= until || queue.level().count() > 64 || !self.pause(Duration::from_millis(1)).await {
-                break;
-            }
-        }
     }
 
     /// Whether it has a Run Schedule or a cron, so that a run should do as much as one of NiFi's does.
@@ -323,13 +304,7 @@ impl Context {
 
     /// Runs a task on this shard. It must end soon after a stop. Its error becomes a bulletin.
     pub fn spawn(&self, task: impl Future<Output = Result<()>> + 'static) {
-        let station = self.0.clone();
-        self.0.spawn(async move {
-            match task.await {
-                Err(error) if error.cause() != Cause::Stopped => station.bulletin(true, error),
-                _ => {}
-            }
-        });
+        self.0.spawn(Box::pin(task));
     }
 
     /// Runs blocking or long work on another thread.

@@ -17,6 +17,7 @@ mod flowfile;
 mod gate;
 mod inspection;
 mod layout;
+mod pacing;
 mod plan;
 mod queue;
 mod replay;

@@ -4,14 +4,13 @@ use crate::engine::lock;
 use crate::error::Cause;
 use crate::layout::Common;
 use crate::queue::{Post, Queue};
-use crate::session::Work;
 use crate::shard::Shard;
 use crate::stateless::Fault;
 use crate::status::{Bulletin, Tally};
 use crate::{Behaviour, ComponentPlan, Context, Engine, FlowFile, Placement, Relationship, Result};
 use futures_lite::FutureExt;
 use futures_lite::future::or;
-use penstock_storage::{Route, Signal, yield_now};
+use penstock_storage::{Route, Signal, Task};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -25,7 +24,7 @@ use std::time::Duration;
 pub(crate) struct Station {
     pub shard: Rc<Shard>,
     common: Arc<Common>,
-    post: Rc<Post>,
+    pub post: Rc<Post>,
     pub key: u64,
     pub behaviour: Behaviour,
     pub inputs: Vec<Rc<Queue>>,
@@ -41,8 +40,8 @@ pub(crate) struct Station {
     /// It has looked at all of its input, and waits for more.
     pub wants_input: Cell<bool>,
     pub key_of: RefCell<Option<KeyOf>>,
-    #[expect(clippy::vec_box, reason = "a session holds its work by one pointer, so that it is cheap to move")]
-    pub idle_work: RefCell<Vec<Box<Work>>>,
+    /// How many FlowFiles its last session handled.
+    pub last_batch: Cell<u64>,
     pub is_stopping: Cell<bool>,
     pub stopping: Signal,
     is_cut_off: Cell<bool>,
@@ -64,6 +63,7 @@ impl Station {
         inputs: Vec<Rc<Queue>>,
         outputs: Vec<Rc<Queue>>,
     ) -> Rc<Station> {
+        post.outputs.replace(outputs.iter().map(Rc::downgrade).collect());
         Rc::new(Station {
             shard: shard.clone(),
             common: common.clone(),
@@ -78,7 +78,7 @@ impl Station {
             has_single_run: Cell::new(false),
             wants_input: Cell::new(false),
             key_of: RefCell::default(),
-            idle_work: RefCell::default(),
+            last_batch: Cell::new(0),
             is_stopping: Cell::new(false),
             stopping: Signal::default(),
             cutting_off: Signal::default(),
@@ -93,10 +93,10 @@ impl Station {
     pub fn start(self: &Rc<Self>, is_awaited: bool) {
         let home = self.shard.home_of(self.home_slot());
         if self.behaviour.placement == Placement::OneShard && home != self.shard.index {
-            self.spawn(self.clone().forward(home));
+            self.spawn(Box::pin(self.clone().forward(home)));
         } else {
             let awaited = is_awaited.then(|| Awaited::new(&self.shard.engine));
-            self.spawn(self.clone().supervise(awaited));
+            self.spawn(Box::pin(self.clone().supervise(awaited)));
         }
     }
 
@@ -186,28 +186,6 @@ impl Station {
         relationships.map(|to| self.room_in(to, now)).max().unwrap_or(u64::MAX)
     }
 
-    /// Lets the components downstream work off a batch that waits for them, unless they are waiting themselves.
-    ///
-    /// With equal turns, the queues before the slowest would fill, and each hop would meet its FlowFiles in cold memory.
-    pub async fn give_way(&self) {
-        const DEEP: usize = 1024;
-        /// Components in a ring give way to each other.
-        const MAX_TURNS: usize = 16;
-        let polls = || {
-            let onward = self.outputs.iter().filter(|queue| !queue.is_loop());
-            let deep = onward.filter(|queue| queue.lanes.borrow().window_count() >= DEEP);
-            deep.map(|queue| queue.consumer_polls()).sum::<u64>()
-        };
-        let mut before = 0;
-        for _ in 0..MAX_TURNS {
-            let now = polls();
-            if now == 0 || now == std::mem::replace(&mut before, now) {
-                break;
-            }
-            yield_now().await;
-        }
-    }
-
     pub fn stop(&self) {
         self.is_stopping.set(true);
         self.stopping.notify();
@@ -228,12 +206,19 @@ impl Station {
         self.task_ended.until(|| !self.is_running()).await;
     }
 
-    /// A panic in the task rolls back its sessions and ends it, and nothing else.
-    pub fn spawn(self: &Rc<Self>, task: impl Future<Output = ()> + 'static) {
+    /// A panic in the task rolls back its sessions and ends it, and nothing else. It comes boxed, since each future
+    /// that wrapped it would otherwise hold another copy.
+    pub fn spawn(self: &Rc<Self>, task: Task<'static, Result<()>>) {
         let station = self.clone();
         self.tasks.set(self.tasks.get() + 1);
         self.shard.host.spawn(Box::pin(async move {
             {
+                let task = async {
+                    match task.await {
+                        Err(error) if error.cause() != Cause::Stopped => station.bulletin(true, error),
+                        _ => {}
+                    }
+                };
                 let task = or(station.cutting_off.until(|| station.is_cut_off.get()), task);
                 let mut task = pin!(AssertUnwindSafe(task).catch_unwind());
                 let counted = poll_fn(|cx| {
@@ -279,7 +264,7 @@ impl Station {
     }
 
     /// Runs the component, and again after each failure.
-    async fn supervise(self: Rc<Self>, awaited: Option<Awaited>) {
+    async fn supervise(self: Rc<Self>, awaited: Option<Awaited>) -> Result<()> {
         const FIRST_PAUSE: Duration = Duration::from_millis(20);
         let (cx, failure) = (Context::new(self.clone()), &self.common().status.failure);
         // It has got going once it first waits, by when a listener has its socket.
@@ -309,7 +294,8 @@ impl Station {
                     self.bulletin(true, &message);
                     self.fail_transaction(&message);
                     *lock(failure) = Some(message);
-                    return self.stop();
+                    self.stop();
+                    return Ok(());
                 }
             };
             self.bulletin(true, &error);
@@ -325,10 +311,11 @@ impl Station {
             cx.pause(pause).await;
         }
         got_going();
+        Ok(())
     }
 
     /// Sends all input to the one shard that runs the component.
-    async fn forward(self: Rc<Self>, home: usize) {
+    async fn forward(self: Rc<Self>, home: usize) -> Result<()> {
         let (shard, cx) = (&self.shard, Context::new(self.clone()));
         while !self.is_stopping.get() {
             // Penalties are for the home shard to wait out.
@@ -343,6 +330,7 @@ impl Station {
             let retry_at = (!shard.can_hand_over()).then(|| shard.host.now() + Duration::from_millis(2));
             cx.wait(retry_at).await;
         }
+        Ok(())
     }
 }
 

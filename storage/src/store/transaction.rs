@@ -64,6 +64,19 @@ impl Transaction {
         Transaction { component, routing, ..Transaction::default() }
     }
 
+    /// Passes an empty one, with its buffers, to another component.
+    #[inline]
+    pub fn assign(&mut self, component: u64, routing: bool) {
+        debug_assert!(self.is_empty());
+        (self.component, self.routing) = (component, routing);
+    }
+
+    /// How many changes its buffers have room for.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.changes.capacity()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bytes == 0
     }

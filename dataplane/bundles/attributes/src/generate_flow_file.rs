@@ -68,7 +68,7 @@ impl Driver for GenerateFlowFile {
                     session.route(file, self.success);
                     if session.is_full() {
                         session.commit().await?;
-                        cx.breathe().await;
+                        cx.give_way().await;
                         session = cx.begin().await?;
                     }
                 }

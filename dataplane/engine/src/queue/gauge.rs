@@ -16,6 +16,8 @@ pub(crate) struct Level {
     /// Those that left, but only for another shard.
     pub handed_over: Owned,
     pub bytes_handed_over: Owned,
+    /// Those that a session has finished with, and whose commit waits for the disk.
+    pub leaving: Owned,
     pub swapped: Owned,
     pub expired: Owned,
 }
@@ -25,6 +27,12 @@ impl Level {
     pub fn count(&self) -> u64 {
         let left = self.left.get();
         self.entered.get() - left
+    }
+
+    /// Those that count towards back pressure.
+    #[inline]
+    pub fn pressing(&self) -> u64 {
+        self.count().saturating_sub(self.leaving.get())
     }
 }
 
@@ -46,6 +54,10 @@ impl Gauge {
     pub fn is_empty(&self) -> bool {
         let left: u64 = self.0.iter().map(|level| level.left.get()).sum();
         self.0.iter().map(|level| level.entered.get()).sum::<u64>() == left
+    }
+
+    pub fn pressing(&self) -> u64 {
+        self.0.iter().map(Level::pressing).sum()
     }
 
     pub fn traffic(&self) -> Traffic {

@@ -200,6 +200,7 @@ impl Lanes {
             self.ranked = ranked.into();
         }
         self.window_bytes -= cut_bytes;
+        self.shrink();
         self.behind.push_front(Run::Moving);
         cut.reverse();
         Some(Cut(cut))
@@ -265,7 +266,17 @@ impl Lanes {
             .map(|first| first.0)
             .or_else(|| Some(Ranked { rank: None, entry: self.head.pop_front()? }))?;
         self.window_bytes -= next.entry.weight as usize;
+        if self.window_bytes == 0 {
+            self.shrink();
+        }
         Some(next)
+    }
+
+    /// Otherwise each queue of a large flow would keep the room of its worst moment, outside the budget.
+    fn shrink(&mut self) {
+        const KEPT: usize = 32;
+        self.ranked.shrink_to(KEPT.max(2 * self.ranked.len()));
+        self.head.shrink_to(KEPT.max(2 * self.head.len()));
     }
 }
 

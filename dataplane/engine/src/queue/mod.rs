@@ -14,8 +14,8 @@ use crate::{ConnectionPlan, storage_key};
 use gauge::Level;
 use penstock_storage::{Block, Record, Signal, Slot, Store, Waiting};
 use rank::Rank;
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, Ref, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,6 +29,8 @@ pub(crate) struct Queue {
     ends: RefCell<[Rc<Post>; 2]>,
     /// The producer has found it full.
     pub is_holding: Cell<bool>,
+    /// How many FlowFiles had left it when a source last gave up waiting for the next.
+    pub stalled_at: Cell<Option<u64>>,
     shard: usize,
     allowance: Cell<Allowance>,
 }
@@ -40,6 +42,9 @@ pub(crate) struct Post {
     pub waker: Signal,
     /// How often its tasks have run.
     pub polls: Cell<u64>,
+    pub is_giving_way: Cell<bool>,
+    /// As of its last start.
+    pub outputs: RefCell<Vec<Weak<Queue>>>,
 }
 
 /// A FlowFile in memory, with all that a queue needs to know of it. What the store lacks of this ends with a restart.
@@ -99,6 +104,7 @@ impl Queue {
             taps: RefCell::default(),
             ends: ends.into(),
             is_holding: Cell::default(),
+            stalled_at: Cell::default(),
             shard,
             allowance: Cell::default(),
         }
@@ -129,8 +135,9 @@ impl Queue {
         self.ends.borrow()[1].waker.notify();
     }
 
-    pub fn consumer_polls(&self) -> u64 {
-        self.ends.borrow()[1].polls.get()
+    #[inline]
+    pub fn consumer(&self) -> Ref<'_, Rc<Post>> {
+        Ref::map(self.ends.borrow(), |ends| &ends[1])
     }
 
     /// Whether it leads from a component to itself.
@@ -204,12 +211,12 @@ impl Queue {
     #[inline]
     pub fn room(&self, now: Duration) -> u64 {
         const VALID_FOR: Duration = Duration::from_millis(2);
-        let (count, bytes, allowance) = (self.level().count(), self.level().bytes.get(), self.allowance.get());
+        let (count, bytes, allowance) = (self.level().pressing(), self.level().bytes.get(), self.allowance.get());
         if count < allowance.count && bytes < allowance.bytes && now < allowance.until {
             return allowance.room.min(allowance.count - count);
         }
         let (total, shards) = (self.gauge.total(), self.gauge.shards() as u64);
-        let room = self.plan.borrow().max_count.saturating_sub(total.count).div_ceil(shards);
+        let room = self.plan.borrow().max_count.saturating_sub(self.gauge.pressing()).div_ceil(shards);
         let room_bytes = self.plan.borrow().max_bytes.saturating_sub(total.bytes).div_ceil(shards);
         let (count, bytes) = (count.saturating_add(room), bytes.saturating_add(room_bytes));
         self.is_holding.set(room == 0 || room_bytes == 0);

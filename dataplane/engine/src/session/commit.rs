@@ -111,7 +111,8 @@ impl Commit {
         let task = async move {
             self.durable().await;
             effect.await;
+            Ok(())
         };
-        if is_deferred { cx.station().spawn(task) } else { task.await }
+        if is_deferred { cx.spawn(task) } else { drop(task.await) }
     }
 }

@@ -2,12 +2,15 @@
 
 mod commit;
 mod parked;
+mod pipeline;
+mod pool;
 mod route;
 mod state;
 mod transit;
 
 pub use commit::{Commit, Durable};
 pub use parked::Parked;
+pub(crate) use pool::Pool;
 pub use state::StateScope;
 
 use crate::flowfile::{Source, agreed_attributes};
@@ -24,7 +27,7 @@ pub struct Session {
     work: Option<Box<Work>>,
 }
 
-/// A session's state. Its buffers are used again by the next.
+/// A session's state. Its buffers are used again, through the [`Pool`].
 #[derive(Default)]
 pub(crate) struct Work {
     transaction: Transaction,
@@ -40,6 +43,7 @@ pub(crate) struct Work {
     input_sequence: u64,
     /// The ids of the FlowFiles that were penalized.
     penalized: Vec<u64>,
+    files_in: u64,
     files_out: u64,
     bytes_out: u64,
     /// It has made FlowFiles from those that it took, so a retry has to undo everything.
@@ -160,12 +164,11 @@ impl Session {
 
     #[inline]
     pub(crate) fn new(cx: Context, now: Duration, room: u64) -> Session {
-        /// Enough to spread a commit's cost thinly, and few enough to stay in the processor's cache.
+        /// Enough for the batches of components that call out, and few enough to bound a commit.
         const MAX_BATCH: u64 = 1024;
         let station = cx.station();
-        let mut work = station.idle_work.borrow_mut().pop().unwrap_or_else(|| {
-            Box::new(Work { transaction: Transaction::new(station.key, station.behaviour.routing), ..Work::default() })
-        });
+        let mut work = station.shard.pool.take(station.last_batch.get());
+        work.transaction.assign(station.key, station.behaviour.routing);
         (work.began, work.uptime_ms, work.room) = (now, station.shard.uptime_ms(now), room.min(MAX_BATCH) as i64);
         Session { cx, work: Some(work) }
     }
@@ -195,6 +198,7 @@ impl Work {
         let source =
             Source::Taken { place: self.taken.len() as u32, waited_ms: entry.waited_ms, is_placed: entry.is_placed };
         self.taken.push(Taken { queue, entry, fate: Fate::Open });
+        self.files_in += 1;
         self.unaccounted += 1;
         self.input_sequence = self.input_sequence.max(entry.sequence);
         FlowFile::new(cx.clone(), cx.station().shard.store.record(entry.slot), source)
@@ -216,21 +220,11 @@ impl Work {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        const MAX_IDLE: usize = 512;
-        const MAX_KEPT_FILES: u64 = 8192;
         let (station, Some(mut work)) = (self.cx.station(), self.work.take()) else { return };
+        station.last_batch.set(work.files_out.max(work.files_in));
         for taken in work.taken.drain(..).filter(|taken| taken.fate != Fate::Gone) {
             station.shard.put_back(&station.inputs[taken.queue], taken.entry);
         }
-        let mut idle = station.idle_work.borrow_mut();
-        // Only the first few keep large buffers, so that a burst of sessions does not hold memory for ever.
-        let most_files = if idle.len() < 2 { MAX_KEPT_FILES } else { 4 };
-        if idle.len() < MAX_IDLE && work.files_out.max(work.taken.capacity() as u64) <= most_files {
-            work.transaction.clear();
-            work.penalized.clear();
-            (work.wall_ms, work.refusal, work.has_derived, work.wants_retry) = (None, None, false, false);
-            (work.unaccounted, work.input_sequence, work.files_out, work.bytes_out) = (0, 0, 0, 0);
-            idle.push(work);
-        }
+        station.shard.pool.give_back(work);
     }
 }

@@ -9,6 +9,7 @@ pub(crate) use sweeper::Reason;
 
 use crate::engine::lock;
 use crate::queue::{Entry, Queue};
+use crate::session::Pool;
 use crate::stateless::Chamber;
 use crate::status::{self, ShardReport};
 use crate::{Engine, Uuids};
@@ -31,6 +32,7 @@ pub(crate) struct Shard {
     /// By place in the plan, and by key.
     queues: RefCell<Queues>,
     pub report: Report,
+    pub pool: Pool,
     /// A queue may have too much or too little in memory.
     paging: Signal,
     /// Memory is over its budget, and the pager can do something about it.
@@ -78,6 +80,7 @@ impl Shard {
             queues: RefCell::default(),
             quarantine: RefCell::default(),
             report,
+            pool: Pool::default(),
             chamber: None,
             paging: Signal::default(),
             is_swapping: Cell::new(false),

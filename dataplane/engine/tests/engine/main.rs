@@ -4,6 +4,7 @@ mod changes;
 mod damage;
 mod ends;
 mod full_disk;
+mod pacing;
 mod placement;
 mod queues;
 mod reclamation;

@@ -2,7 +2,7 @@
 
 use crate::ends::{Ends, stage};
 use crate::rig::{FIRST, Rig, SECOND, driver, ms, processor};
-use penstock_engine::{Behaviour, Context, Error, FlowFile};
+use penstock_engine::{Behaviour, Context, Error, FlowFile, Plan};
 use penstock_storage::sim::Faults;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -91,4 +91,44 @@ fn a_split_into_more_children_than_memory_holds_spills_and_keeps_their_order() {
     let delivered = ends.drain(&run);
     assert!(delivered.iter().all(|it| it.attributes["kept"] == "yes" && it.attributes["fragment.count"] == "3000"));
     assert_eq!(ends.numbers(), Vec::from_iter(0..3000));
+}
+
+/// Pads each FlowFile, in a session of its own, to more than the journal takes.
+fn padding_ahead(sessions: Arc<AtomicUsize>) -> (Ends, Plan) {
+    let pad = driver(async move |cx: &Context| {
+        let next = async || {
+            let Some(mut session) = cx.input(None).await else { return Ok(None) };
+            if let Some(mut file) = session.take() {
+                let padded = [&file.content().bytes().await?[..], &[b' '; 500]].concat();
+                file.set_content(cx.content(&padded).await?);
+                session.route(file, FIRST);
+                sessions.fetch_add(1, Relaxed);
+            }
+            Ok(Some(session))
+        };
+        cx.commit_each(next).await
+    });
+    Ends::line([stage("pad", pad)])
+}
+
+#[test]
+fn work_runs_a_few_sessions_ahead_of_the_disk_and_keeps_its_order() {
+    let sessions = Arc::new(AtomicUsize::new(0));
+    let (ends, mut plan) = padding_ahead(sessions.clone());
+    plan.connections[0].max_count = 3;
+    let mut rig = Rig::new(plan, 1);
+    let run = rig.boot();
+    ends.send_numbers(0..1);
+    ends.drain(&run);
+    rig.disk.set_faults(Faults { only: ".content", stall: true, ..Faults::default() });
+    ends.send_numbers(1..20);
+    run.pass(ms(500));
+    assert_eq!((sessions.load(Relaxed), run.queued(0), ends.numbers()), (1 + 4, 4 + 3, vec![0]));
+
+    // The first commit fails, and takes those behind it back too.
+    rig.disk.set_faults(Faults { only: ".content", write_errors: 1.0, ..Faults::default() });
+    run.until(|| run.engine.component(1).errors > 0);
+    rig.disk.set_faults(Faults::default());
+    ends.drain(&run);
+    assert_eq!((sessions.load(Relaxed), ends.numbers()), (20 + 4, Vec::from_iter(0..20)));
 }

@@ -8,7 +8,6 @@ pub use bundle::{Keep, order_fragments};
 use crate::level::Level;
 use bins::{Bins, Insertion, Limits};
 use bundle::{Delimiters, Format};
-use futures_lite::future::try_zip;
 use penstock_api::{
     Attribute, Choice, Component, Condition, Context, DataSize, Driver, Expr, Fault, FlowFile, Placement, Relationship,
     Result, Session,
@@ -135,13 +134,7 @@ enum Strategy {
 impl Driver for MergeContent {
     async fn run(&self, cx: &Context) -> Result<()> {
         let mut bins = Bins::new(self.limits(), self.place() == Placement::EveryShard, cx);
-        // The next bins fill while the content of the last is flushed.
-        let mut merged = self.gather(&mut bins, cx).await?;
-        while let Some(session) = merged {
-            let (committed, next) = (session.commit(), self.gather(&mut bins, cx));
-            merged = try_zip(committed, next).await?.1;
-        }
-        Ok(())
+        cx.commit_each(async || self.gather(&mut bins, cx).await).await
     }
 
     fn key(&self, file: &FlowFile) -> Result<Option<String>> {
