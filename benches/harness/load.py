@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import json
+import operator
 import os
 import random
 import socket
@@ -14,6 +15,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from node import Failure, accepts
 
@@ -32,20 +34,38 @@ end
 """
 
 
+class Use(NamedTuple):
+    """Running totals: the node's, and the seconds that the machine's cores were idle or kept from it by a hypervisor."""
+
+    cpu_seconds: float
+    written_bytes: float
+    idle_seconds: float
+    stolen_seconds: float
+
+    @staticmethod
+    def of(node: Program) -> Use:
+        _, _, _, idle, waiting, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+        ticks = os.sysconf("SC_CLK_TCK")
+        return Use(node.cpu_seconds(), node.written_bytes(), (idle + waiting) / ticks, stolen / ticks)
+
+    def since(self, before: Use) -> Use:
+        return Use(*map(operator.sub, self, before))
+
+
 @dataclass
 class Round:
     items: int
     item_bytes: float
     began: float
     seconds: float
-    cpu_seconds: float
-    written_bytes: int
+    use: Use
     latencies_ms: list[float]
 
     def figures(self) -> dict[str, float]:
         rate = self.items / self.seconds
-        own = {"rate": rate, "mb": rate * self.item_bytes / 1e6, "cpu_us": self.cpu_seconds / max(self.items, 1) * 1e6}
-        own |= {"cores": self.cpu_seconds / self.seconds, "disk_mb": self.written_bytes / self.seconds / 1e6}
+        own = {"rate": rate, "mb": rate * self.item_bytes / 1e6, "cpu_us": self.use.cpu_seconds / max(self.items, 1) * 1e6}
+        cores, written, idle, stolen = (total / self.seconds for total in self.use)
+        own |= {"cores": cores, "disk_mb": written / 1e6, "idle": idle, "stolen": stolen}
         return own | dict(zip(PERCENTILES, self.latencies_ms))
 
 
@@ -60,12 +80,12 @@ class Posts:
     def round(self, node: Program, seconds: int) -> Round:
         node.wait_until(lambda: accepts(self.port), 60, "the listener")
         command = ["wrk", "-t1", f"-c{self.connections}", f"-d{seconds}s", "--timeout", "60s", "-s", "post.lua"]
-        start, cpu, written = time.monotonic(), node.cpu_seconds(), node.written_bytes()
+        start, before = time.monotonic(), Use.of(node)
         report = subprocess.check_output([*command, f"http://127.0.0.1:{self.port}/in"], cwd=self.home, text=True)
         taken, elapsed, *latencies = json.loads(report.splitlines()[-1])
         self.taken += taken
         node.wait_until(lambda: node.taken_by("Route") >= self.taken, 300, f"{self.taken} posts to reach the flow's end")
-        return Round(taken, self.size, start, elapsed, node.cpu_seconds() - cpu, node.written_bytes() - written, latencies)
+        return Round(taken, self.size, start, elapsed, Use.of(node).since(before), latencies)
 
 
 class Lines:
@@ -107,10 +127,13 @@ class Lines:
         node.wait_until(lambda: bool(staged) or accepts(self.port), 60, "the listener")
         entered: list[float] = []
         left: list[tuple[int, float]] = [(0, 0.0)]
-        cpu, written = node.cpu_seconds(), node.written_bytes()
+        before = Use.of(node)
 
         def is_done() -> bool:
+            nonlocal before
             now = time.monotonic()
+            if not entered:
+                before = Use.of(node)
             entered.extend([now] * (len(staged) - len(os.listdir(self.inbox)) - len(entered) if staged else 0))
             left.append((left[-1][0] + sum(map(self.collect, node.finished(os.listdir(self.out)))), now))
             return left[-1][0] >= blocks * len(self.block)
@@ -127,12 +150,12 @@ class Lines:
                 raise
         # GetFile rests for up to a second when it finds nothing, so the clock starts when it has taken its first file.
         start = entered[0]
-        elapsed, cpu, written = time.monotonic() - start, node.cpu_seconds() - cpu, node.written_bytes() - written
+        elapsed, use = time.monotonic() - start, Use.of(node).since(before)
         self.verify(blocks)
         tenths = range(10 * len(entered))
         waits = sorted(left[bisect_left(left, ((n + 1) * len(self.block) // 10, 0.0))][1] - entered[n // 10] for n in tenths)
         latencies = [1000 * max(0, waits[int(len(waits) * share / 100)]) for share in PERCENTILES.values()]
-        return Round(blocks * BLOCK, len(self.block) / BLOCK, start, elapsed, cpu, written, latencies)
+        return Round(blocks * BLOCK, len(self.block) / BLOCK, start, elapsed, use, latencies)
 
     def stream(self, blocks: int, entered: list[float]) -> None:
         with socket.create_connection(("127.0.0.1", self.port), timeout=600) as connection:

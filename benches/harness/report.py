@@ -21,6 +21,8 @@ SPEEDS = {
 }
 USES = {
     "cores": "Cores",
+    "stolen": "Stolen",
+    "idle": "Idle",
     "disk_mb": "Written, MB/s",
     "kernel_percent": "Kernel, %",
     "provenance_percent": "Provenance, %",
