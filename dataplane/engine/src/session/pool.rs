@@ -24,8 +24,8 @@ impl Pool {
     #[inline]
     pub(super) fn give_back(&self, mut work: Box<Work>) {
         let (shelf, most) = match work.transaction.capacity().max(work.taken.capacity()) as u64 {
-            0..=SMALL_FILES => (&self.small, 512),
-            ..=MAX_KEPT_FILES => (&self.large, 8),
+            files if files <= SMALL_FILES => (&self.small, 512),
+            files if files <= MAX_KEPT_FILES => (&self.large, 8),
             _ => return,
         };
         if shelf.borrow().len() < most {
