@@ -48,7 +48,8 @@ impl Node {
                 suspect_until_ms: 0.into(),
                 _lock: lock,
             };
-            if manifest.is_none() {
+            // One that was joining when the last start was killed may not be durable under its name.
+            if manifest.is_none_or(|manifest| manifest.generation == 0) {
                 let joining = Manifest { volume: volume.id, generation: 0, shards: 0, volumes: vec![], ..previous };
                 document::save(disk, &volume.manifest_path(), &joining).await?;
             }

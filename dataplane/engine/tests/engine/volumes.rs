@@ -59,3 +59,15 @@ fn a_volume_is_added_and_another_retired_with_its_data_kept() {
     rig = with(&[("/b", Roles::ALL)])(rig);
     assert!(ends.drain(&rig.boot()).iter().map(|item| &item.content).eq(&contents));
 }
+
+#[test]
+fn a_volume_that_was_joining_at_a_kill_survives_a_power_cut_in_the_next_start() {
+    for (first, second) in (1..16).flat_map(|first| (10..60).step_by(7).map(move |second| (first, second))) {
+        let mut rig = Rig::seeded(Ends::line([]).1, 1, first * second);
+        for steps in [first, second] {
+            drop(rig.launch(steps).inspect(|run| _ = run.pass(ms(500))));
+        }
+        rig.disk.cut_power();
+        rig.boot();
+    }
+}
