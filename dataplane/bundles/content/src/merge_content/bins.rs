@@ -44,6 +44,8 @@ pub struct Bins {
     /// Each group's bins, oldest first.
     groups: BTreeMap<String, Vec<Bin>>,
     closed: Vec<Closed>,
+    /// How many bins have been opened.
+    opened: u64,
     short_of_memory_since: Option<Duration>,
 }
 
@@ -55,6 +57,8 @@ struct Bin {
     indexes: HashSet<Box<str>>,
     /// With the time that its FlowFiles have waited on other shards.
     opened_at: Duration,
+    /// Orders the bins that one batch has opened, which all have the same time.
+    number: u64,
     fed_at: Duration,
     /// How many FlowFiles in a row have not fitted.
     refusals: u32,
@@ -64,7 +68,15 @@ struct Bin {
 
 impl Bins {
     pub fn new(limits: Limits, is_spread: bool, cx: &Context) -> Bins {
-        Bins { limits, is_spread, cx: cx.clone(), groups: BTreeMap::new(), closed: vec![], short_of_memory_since: None }
+        Bins {
+            limits,
+            is_spread,
+            cx: cx.clone(),
+            groups: BTreeMap::new(),
+            closed: vec![],
+            opened: 0,
+            short_of_memory_since: None,
+        }
     }
 
     /// The FlowFile counts as that many entries.
@@ -98,7 +110,8 @@ impl Bins {
             _ => bins.iter_mut().position(|bin| bin.admits(size, index, limits)),
         };
         let place = place.unwrap_or_else(|| {
-            bins.push(Bin::new(limits, now, self.is_spread && self.cx.home_of(key) != self.cx.shard()));
+            self.opened += 1;
+            bins.push(Bin::new(limits, self.opened, now, self.is_spread && self.cx.home_of(key) != self.cx.shard()));
             bins.len() - 1
         });
         let bin = &mut bins[place];
@@ -164,17 +177,11 @@ impl Bins {
     fn close_surplus(&mut self) {
         let count: usize = self.groups.values().map(Vec::len).sum();
         let Some(last) = count.checked_sub(self.limits.max_bins + 1) else { return };
-        let rank = |bin: &Bin| (!bin.is_enough(&self.limits), bin.opened_at);
+        let rank = |bin: &Bin| (!bin.is_enough(&self.limits), bin.opened_at, bin.number);
         let mut ranks: Vec<_> = self.groups.values().flatten().map(rank).collect();
-        let (lower, &mut threshold, _) = ranks.select_nth_unstable(last);
-        let mut ties = 1 + lower.iter().filter(|rank| **rank == threshold).count();
-        let mut is_surplus = |bin: &mut Bin| {
-            let is_tie = rank(bin) == threshold && ties > 0;
-            ties -= usize::from(is_tie);
-            is_tie || rank(bin) < threshold
-        };
+        let threshold = *ranks.select_nth_unstable(last).1;
         for (key, bins) in &mut self.groups {
-            let surplus = bins.extract_if(.., &mut is_surplus);
+            let surplus = bins.extract_if(.., |bin| rank(bin) <= threshold);
             self.closed.extend(surplus.filter_map(|bin| bin.release(key, EVICTED, &self.limits, &self.cx)));
         }
     }
@@ -203,10 +210,10 @@ impl Bins {
 }
 
 impl Bin {
-    fn new(limits: &Limits, now: Duration, is_away: bool) -> Bin {
+    fn new(limits: &Limits, number: u64, now: Duration, is_away: bool) -> Bin {
         let (tickets, indexes) = (vec![], HashSet::new());
         let entries = limits.entries.clone().unwrap_or(usize::MAX..=usize::MAX);
-        Bin { tickets, bytes: 0, count: 0, entries, indexes, opened_at: now, fed_at: now, refusals: 0, is_away }
+        Bin { tickets, bytes: 0, count: 0, entries, indexes, opened_at: now, number, fed_at: now, refusals: 0, is_away }
     }
 
     #[inline]

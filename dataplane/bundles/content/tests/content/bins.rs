@@ -61,6 +61,10 @@ fn groups_by_attribute_and_evicts_the_oldest_bin() {
     feed(&mut runner, "a b a").advance(MOMENT).assert_routed(&[]);
     feed(&mut runner, "c");
     assert_eq!(merged(&runner), ["bb BIN_MANAGER_FULL"]);
+
+    let mut at_once = setup(&properties).start();
+    feed(&mut at_once, "c b a");
+    assert_eq!(merged(&at_once), ["c BIN_MANAGER_FULL"]);
 }
 
 #[test]
